@@ -1,0 +1,86 @@
+"""The fixtures of the end-to-end tests."""
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import bed
+from harness.daemon import Daemon
+from harness.jobs import Jobs
+from harness.journal import Journal
+from harness.programs import Programs
+
+
+def pytest_collection_modifyitems(config, items):
+    if not bed.IN_GUEST:
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("guest")])
+        items[:] = [item for item in items if not item.get_closest_marker("guest")]
+
+
+def pytest_runtest_setup(item):
+    if not (bed.IN_SANDBOX or bed.IN_GUEST):
+        pytest.exit("these tests erase the journal they run beside: start them with tests/e2e/run")
+    for marker in item.iter_markers("needs"):
+        for lack in filter(None, map(bed.lack_of, marker.args)):
+            pytest.skip(lack)
+
+
+@pytest.fixture
+def workdir():
+    """The folder that jobs run in, open to every user."""
+    path = Path(tempfile.mkdtemp())
+    path.chmod(0o1777)
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture
+def jobs(workdir):
+    jobs = Jobs(workdir)
+    yield jobs
+    jobs.end_all()
+    for job in jobs.started:
+        print(f"--- pid {job.pid}: {job.name}\n{job.output[-4000:]}")
+
+
+@pytest.fixture
+def programs(workdir, jobs):
+    return Programs(workdir, jobs)
+
+
+@pytest.fixture
+def journal():
+    journal = Journal()
+    yield journal
+    print(f"--- journal\n{journal.text()[-8000:]}")
+
+
+@pytest.fixture
+def start_daemon(jobs, programs, journal):
+    """For a test that prepares something first, or passes arguments."""
+    daemons = []
+
+    def start(*arguments, **options):
+        daemons.append(Daemon(jobs, programs, journal, arguments, **options))
+        return daemons[-1]
+
+    yield start
+    for daemon in daemons:
+        daemon.stop()
+
+
+@pytest.fixture
+def daemon(start_daemon):
+    return start_daemon()
+
+
+@pytest.fixture
+def mlmon(jobs, workdir):
+    """mlmon("list", "--json") runs the command to its end. Takes the options of Jobs.run."""
+    def run(*arguments, **options):
+        # The checkout may lie in a home that other users cannot enter.
+        binary = shutil.copy(bed.MLMON, workdir) if "uid" in options else bed.MLMON
+        return jobs.run(binary, *arguments, **options)
+
+    return run

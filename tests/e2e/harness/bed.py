@@ -1,0 +1,25 @@
+"""Where the tests run, and what that place offers."""
+import os
+import shutil
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BUILD", TESTS.parent / "build"))
+MLMON = BUILD / "mlmon"
+PYTHON = "/usr/bin/python3"
+ML_PYTHON = os.environ.get("ML_PYTHON", "")
+NOBODY = 65534
+
+IN_SANDBOX = os.environ.get("MLMON_TEST_BED") == "sandbox"
+IN_GUEST = os.environ.get("MLMON_TEST_BED") == "guest"
+
+
+def lack_of(need):
+    """Says why a need is not met here, or returns None."""
+    if need == "ML_PYTHON":
+        return None if ML_PYTHON else "ML_PYTHON does not name a Python with torch and lightgbm"
+    if need == "numa-balancing":
+        switch = Path("/proc/sys/kernel/numa_balancing")
+        is_on = switch.exists() and switch.read_text().strip() != "0"
+        return None if is_on else "NUMA balancing is off"
+    return None if shutil.which(need) else f"{need} is not installed"

@@ -1,0 +1,27 @@
+# The programs that the end-to-end tests watch. lib*.c and lib*.cc become shared libraries.
+# They are built ahead of the tests because the guests have no compiler.
+
+JOB_SOURCES := $(shell find tests/programs tests/cases -name '*.c' -o -name '*.cc')
+job_output = $(BUILD)/$(basename $1)$(if $(filter lib%,$(notdir $1)),.so)
+JOB_PROGRAMS := $(foreach source,$(JOB_SOURCES),$(call job_output,$(source)))
+
+# Like real jobs: optimized, with no frame pointers. Without tail calls, tests can name each frame.
+JOB_FLAGS := -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -Wall -Wextra -pthread -fopenmp \
+	-D_GNU_SOURCE -Itests/programs -Wl,--as-needed
+
+define job_rules
+$(BUILD)/tests/%.so: tests/%.$1 tests/programs/steps.h
+	@mkdir -p $$(@D)
+	$2 $$(JOB_FLAGS) -shared -fPIC -o $$@ $$< $$(JOB_LDLIBS)
+
+$(BUILD)/tests/%: tests/%.$1 tests/programs/steps.h
+	@mkdir -p $$(@D)
+	$2 $$(JOB_FLAGS) -o $$@ $$< $$(JOB_LDLIBS)
+endef
+$(eval $(call job_rules,c,@gcc))
+$(eval $(call job_rules,cc,@g++))
+
+.PHONY: test-programs
+test-programs: $(JOB_PROGRAMS)
+
+-include $(wildcard tests/cases/*/build.mk)

@@ -1,0 +1,68 @@
+# Tests, lint and the demo: see docs/testing.md.
+#
+# Each public target installs what it lacks and then starts make again, because the first make
+# asked pkg-config and looked for tools before they were there.
+
+.PHONY: test test-unit test-e2e test-vm lint format demo
+.PHONY: run-unit run-e2e run-vm run-demo
+
+INSTALL_PACKAGES := packaging/install-packages
+SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+KERNELS ?= 6.1 6.12
+PYTEST_ARGS ?=
+
+test: test-unit
+	@$(MAKE) --no-print-directory test-e2e
+
+test-unit:
+	@$(INSTALL_PACKAGES) build test
+	@$(MAKE) $(SUBMAKE_FLAGS) run-unit
+	@$(MAKE) $(SUBMAKE_FLAGS) run-unit BUILD=$(BUILD)/sanitized SANITIZE=1
+
+test-e2e:
+	@$(INSTALL_PACKAGES) build test
+	@$(MAKE) $(SUBMAKE_FLAGS) run-e2e
+
+test-vm:
+	@$(INSTALL_PACKAGES) build test vm
+	@$(MAKE) $(SUBMAKE_FLAGS) run-vm
+
+lint:
+	@$(INSTALL_PACKAGES) build lint
+	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync run-lint
+
+format:
+	@$(INSTALL_PACKAGES) lint
+	clang-format -i $(C_FILES)
+
+demo:
+	@$(INSTALL_PACKAGES) build demo
+	@$(MAKE) $(SUBMAKE_FLAGS) run-demo
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+
+$(UNIT_OBJECTS): $(BUILD)/%.o: %.c | $(SKELETONS)
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT:%.c=$(BUILD)/%.o) $(BUILD)/libmlmon.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+
+-include $(UNIT_OBJECTS:.o=.d)
+
+run-unit: $(UNIT_TESTS)
+	@status=0; for test in $^; do UBSAN_OPTIONS=halt_on_error=1 $$test || status=1; done; exit $$status
+
+run-e2e: $(BUILD)/mlmon test-programs
+	BUILD=$(BUILD) tests/e2e/run $(PYTEST_ARGS)
+
+run-vm: $(BUILD)/mlmon test-programs
+	@for kernel in $(KERNELS); do BUILD=$(BUILD) tests/vm/run $$kernel $(PYTEST_ARGS) || exit; done
+
+run-demo: $(BUILD)/mlmon
+	@BUILD=$(BUILD) tests/demo/run
+
+include tests/programs.mk
+include tests/lint/lint.mk
