@@ -1,0 +1,62 @@
+VERSION := 0.1.0
+BUILD ?= build
+CLANG ?= clang
+# Ubuntu's /usr/sbin/bpftool is a wrapper that insists on the running kernel's own package.
+BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools*/bpftool /usr/lib/linux-tools/*/bpftool \
+	/usr/sbin/bpftool) bpftool)
+
+LIBRARIES := libbpf libelf libdw liblzma libsystemd json-c libseccomp
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
+	-Wwrite-strings -Wvla -Wno-missing-field-initializers
+
+CFLAGS ?= -O2 -g -fstack-protector-strong
+override CFLAGS += -std=gnu11 -pthread $(WARNINGS)
+override CPPFLAGS += -D_GNU_SOURCE -DMLMON_VERSION='"$(VERSION)"' -Idaemon -Iinclude \
+	-isystem $(BUILD)/bpf $(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
+override LDFLAGS += -Wl,-z,relro,-z,now
+LDLIBS = $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty
+BPF_CFLAGS = -target bpf -O2 -g -std=gnu11 -ffreestanding -Wall -Wextra -Werror \
+	-Wno-unused-parameter -D__TARGET_ARCH_x86 -Iinclude -idirafter /usr/include/x86_64-linux-gnu
+
+ifdef SANITIZE
+override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
+endif
+
+SOURCES := $(sort $(shell find daemon -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+MAIN := $(BUILD)/daemon/cli/main.o
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/mlmon
+
+$(BUILD)/mlmon: $(MAIN) $(BUILD)/libmlmon.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/libmlmon.a: $(filter-out $(MAIN),$(OBJECTS))
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/daemon/%.o: daemon/%.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(filter $(BUILD)/daemon/probe/%,$(OBJECTS)): $(SKELETONS)
+
+# Linking with bpftool drops the DWARF, which would otherwise be embedded in the program.
+$(BUILD)/bpf/%.skel.h: bpf/%.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_CFLAGS) -MMD -MP -MT $@ -c -o $(@D)/$*.debug.o $<
+	$(BPFTOOL) gen object $(@D)/$*.bpf.o $(@D)/$*.debug.o
+	$(BPFTOOL) gen skeleton $(@D)/$*.bpf.o name $*_bpf >$@
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(SKELETONS:.skel.h=.debug.d)
+
+include tests/tests.mk

@@ -1,0 +1,24 @@
+/* Time, in microseconds, and durations as people write them. */
+#pragma once
+
+#include <stdint.h>
+
+#define MILLISECOND 1000ULL
+#define SECOND (1000 * MILLISECOND)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+
+/* The clock of sd-event timers and of BPF timestamps. */
+uint64_t clock_monotonic(void);
+uint64_t clock_realtime(void);
+
+/* Reads "90", "90s", "1.5 min", "2M", "1h30m". Returns -EINVAL, or -ERANGE past ten years. */
+int duration_parse(const char *text, uint64_t *duration);
+
+struct duration_text {
+    char text[32];
+};
+
+/* The two largest units: "250ms", "12s", "4m12s", "3d2h". */
+struct duration_text duration_format(uint64_t duration);

@@ -1,0 +1,52 @@
+/* Building and testing strings. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/cleanup.h"
+#include "base/macros.h"
+
+/* A growing buffer, always NUL-terminated once it has data. A zeroed one is empty. */
+struct text {
+    char *data;
+    size_t length, capacity;
+};
+
+void text_append(struct text *text, const void *bytes, size_t size);
+void text_add(struct text *text, const char *string);
+void text_format(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Adds `separator` unless the text is empty. */
+void text_separate(struct text *text, const char *separator);
+/* Hands the string over and empties the text. An empty text gives NULL. */
+char *text_take(struct text *text);
+void text_clear(struct text *text);
+
+#define AUTO_TEXT AUTO(text_clear)
+
+/* A copy that is valid UTF-8 and safe on one line of a terminal: control characters, invalid
+ * bytes and direction overrides become \xNN. Applying it twice changes nothing more. */
+char *string_printable(const char *string);
+
+/* A copy of at most `max_bytes`, cut between characters and ending in "..." if it was cut. */
+char *string_shorten(const char *string, size_t max_bytes);
+
+/* These accept NULL for `string`, which matches nothing. */
+bool string_equals(const char *string, const char *other);
+bool string_starts_with(const char *string, const char *prefix);
+bool string_ends_with(const char *string, const char *suffix);
+/* `patterns` is a list of shell globs, separated by '|'. */
+bool string_matches(const char *string, const char *patterns);
+
+/* What follows the last slash; NULL for NULL. */
+const char *path_base_name(const char *path);
+
+static inline const char *string_or(const char *string, const char *fallback)
+{
+    return string ? string : fallback;
+}
+
+static inline const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,60 @@
+#include "model/incident.h"
+
+#include <syslog.h>
+
+const char *const incident_kind_names[] = {"hang",      "crash",     "kill", "load-failure",
+                                           "gpu-error", "recovered", NULL};
+const char *const confidence_names[] = {"unproved", "likely", "certain", NULL};
+
+static const struct field thread_id_fields[] = {
+    FIELD(thread_id, pid, U32),
+    FIELD(thread_id, tid, U32),
+};
+static DEFINE_SCHEMA(thread_id);
+
+static const struct field incident_fields[] = {
+    FIELD(incident, format, U32),
+    FIELD(incident, id, STRING),
+    FIELD(incident, fingerprint, STRING),
+    FIELD(incident, time_us, U64),
+    FIELD(incident, host, STRING),
+    FIELD(incident, kind, ENUM, .names = incident_kind_names, .always = true),
+    FIELD(incident, confidence, ENUM, .names = confidence_names, .always = true),
+    FIELD(incident, cause, STRING),
+    FIELD(incident, priority, U32),
+    FIELD(incident, duration_ms, U64),
+    FIELD(incident, repeats, U32),
+    FIELD(incident, hang_id, STRING),
+    FIELD(incident, why, STRING),
+    FIELD(incident, look, STRING),
+    FIELD(incident, others, STRING),
+    FIELD(incident, next, STRING),
+    FIELD(incident, culprits, LIST, .schema = &thread_id_schema),
+    FIELD(incident, processes, LIST, .schema = &process_schema, .always = true),
+    FIELD(incident, remarks, STRING_LIST),
+};
+DEFINE_SCHEMA(incident);
+
+void incident_clear(struct incident *incident)
+{
+    schema_clear(&incident_schema, incident);
+}
+
+struct process *incident_find_process(const struct incident *incident, uint32_t pid)
+{
+    VEC_FOREACH(process, &incident->processes)
+        if (process->pid == pid)
+            return process;
+    return NULL;
+}
+
+const struct process *incident_subject(const struct incident *incident)
+{
+    static const struct process nobody;
+    return incident->processes.count ? &incident->processes.items[0] : &nobody;
+}
+
+bool incident_is_alarm(const struct incident *incident)
+{
+    return incident->priority <= LOG_WARNING;
+}

@@ -1,0 +1,57 @@
+/* One journal entry's worth of findings. Its JSON is MLMON_REPORT. */
+#pragma once
+
+#include "model/process.h"
+
+#define INCIDENT_FORMAT 1
+
+enum incident_kind {
+    INCIDENT_HANG,
+    INCIDENT_CRASH,
+    INCIDENT_KILL,
+    INCIDENT_LOAD_FAILURE,
+    INCIDENT_GPU_ERROR,
+    INCIDENT_RECOVERED,
+};
+
+enum confidence {
+    CONFIDENCE_UNPROVED,
+    CONFIDENCE_LIKELY,
+    CONFIDENCE_CERTAIN,
+};
+
+struct thread_id {
+    uint32_t pid, tid;
+};
+
+struct incident {
+    uint32_t format;
+    char *id;          /* 32 hex digits */
+    char *fingerprint; /* 16 hex digits */
+    uint64_t time_us;  /* since the epoch */
+    char *host;
+    enum incident_kind kind;
+    enum confidence confidence;
+    char *cause;
+    uint32_t priority;    /* syslog's: 3 and 4 are alarms */
+    uint64_t duration_ms; /* of a hang */
+    uint32_t repeats;     /* how many like it this entry stands for, if more than itself */
+    char *hang_id;        /* the hang that a `recovered` entry ends */
+    char *why, *look, *others, *next;
+    VEC(struct thread_id) culprits; /* the threads to read, in order */
+    VEC(struct process) processes;  /* the first is the one to blame */
+    string_list remarks;
+};
+
+extern const struct schema incident_schema;
+extern const char *const incident_kind_names[], *const confidence_names[];
+
+void incident_clear(struct incident *incident);
+
+/* NULL if there is none. */
+struct process *incident_find_process(const struct incident *incident, uint32_t pid);
+
+/* The process to blame. Never NULL: an incident with no process gives an empty one. */
+const struct process *incident_subject(const struct incident *incident);
+
+bool incident_is_alarm(const struct incident *incident);

@@ -1,0 +1,97 @@
+#include "model/process.h"
+
+#include "base/cleanup.h"
+
+const char *const thread_state_names[] = {"running", "sleeping", "disk", "paused", "exiting", NULL};
+const char *const motion_names[] = {"unknown", "working", "blocked", "repeating", "spinning", NULL};
+const char *const wait_kind_names[] = {"none", "syscall",    "futex", "mutex",
+                                       "join", "page-fault", NULL};
+
+static const struct field wait_fields[] = {
+    FIELD(wait, kind, ENUM, .names = wait_kind_names),
+    FIELD(wait, syscall, STRING),
+    FIELD(wait, address, HEX),
+    FIELD(wait, name, STRING),
+    FIELD(wait, timed, BOOL),
+    FIELD(wait, holder_pid, U32),
+    FIELD(wait, holder_tid, U32),
+};
+static DEFINE_SCHEMA(wait);
+
+static const struct field signal_report_fields[] = {
+    FIELD(signal_report, name, STRING),        FIELD(signal_report, number, U32),
+    FIELD(signal_report, code, STRING),        FIELD(signal_report, is_fault, BOOL),
+    FIELD(signal_report, address, HEX),        FIELD(signal_report, tid, U32),
+    FIELD(signal_report, sender_pid, U32),     FIELD(signal_report, sender_uid, U32),
+    FIELD(signal_report, sender_comm, STRING), FIELD(signal_report, fatal_name, STRING),
+};
+static DEFINE_SCHEMA(signal_report);
+
+static const struct field thread_fields[] = {
+    FIELD(thread, tid, U32, .always = true),
+    FIELD(thread, name, STRING),
+    FIELD(thread, state, ENUM, .names = thread_state_names, .always = true),
+    FIELD(thread, motion, ENUM, .names = motion_names),
+    FIELD(thread, motion_ms, U64),
+    FIELD(thread, wait, OBJECT, .schema = &wait_schema),
+    FIELD(thread, loading, STRING),
+    FIELD(thread, stack, U32, .always = true),
+};
+static DEFINE_SCHEMA(thread);
+
+static const struct field failed_load_fields[] = {
+    FIELD(failed_load, library, STRING),
+    FIELD(failed_load, reason, STRING),
+    FIELD(failed_load, count, U32),
+    FIELD(failed_load, age_ms, U64, .always = true),
+};
+static DEFINE_SCHEMA(failed_load);
+
+static const struct field process_fields[] = {
+    FIELD(process, pid, U32, .always = true),
+    FIELD(process, parent_pid, U32),
+    FIELD(process, uid, U32, .always = true),
+    FIELD(process, comm, STRING),
+    FIELD(process, exe, STRING),
+    FIELD(process, command, STRING),
+    FIELD(process, signal, OBJECT, .schema = &signal_report_schema),
+    FIELD(process, threads, LIST, .schema = &thread_schema, .always = true),
+    FIELD(process, stacks, LIST, .schema = &stack_schema, .always = true),
+    FIELD(process, failed_loads, LIST, .schema = &failed_load_schema),
+    FIELD(process, remarks, STRING_LIST),
+};
+DEFINE_SCHEMA(process);
+
+void process_clear(struct process *process)
+{
+    schema_clear(&process_schema, process);
+}
+
+struct thread *process_find_thread(const struct process *process, uint32_t tid)
+{
+    VEC_FOREACH(thread, &process->threads)
+        if (thread->tid == tid)
+            return thread;
+    return NULL;
+}
+
+const struct stack *process_stack_of(const struct process *process, const struct thread *thread)
+{
+    static const struct stack empty;
+    if (!thread || thread->stack >= process->stacks.count)
+        return &empty;
+    return &process->stacks.items[thread->stack];
+}
+
+uint32_t process_add_stack(struct process *process, struct stack *stack)
+{
+    /* Newest first: the threads of a pool follow one another. */
+    for (size_t i = process->stacks.count; i-- > 0;) {
+        if (stack_equals(&process->stacks.items[i], stack)) {
+            stack_clear(stack);
+            return i;
+        }
+    }
+    VEC_PUSH(&process->stacks, TAKE(*stack));
+    return process->stacks.count - 1;
+}

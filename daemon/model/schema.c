@@ -1,0 +1,248 @@
+#include "model/schema.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <json.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+DEFINE_POINTER_CLEANUP(struct json_object *, json_object_put)
+DEFINE_POINTER_CLEANUP(struct json_tokener *, json_tokener_free)
+
+/* The layout that every VEC shares. */
+struct __attribute__((may_alias)) any_list {
+    char *items;
+    size_t count, capacity;
+};
+
+/* A list's items are read, written, copied and cleared as if each were a field. */
+static struct field item_field(const struct field *list)
+{
+    const enum field_type type = list->type == FIELD_LIST ? FIELD_OBJECT : FIELD_STRING;
+    return (struct field){.type = type, .schema = list->schema, .always = true};
+}
+
+static size_t item_size(const struct field *list)
+{
+    return list->type == FIELD_LIST ? list->schema->size : sizeof(char *);
+}
+
+static bool is_list(const struct field *field)
+{
+    return field->type == FIELD_LIST || field->type == FIELD_STRING_LIST;
+}
+
+static bool is_empty(const struct field *field, const void *value)
+{
+    switch (field->type) {
+    case FIELD_STRING:
+        return !*(char *const *)value;
+    case FIELD_BOOL:
+        return !*(const bool *)value;
+    case FIELD_U32:
+    case FIELD_ENUM:
+        return !*(const uint32_t *)value;
+    case FIELD_U64:
+    case FIELD_HEX:
+        return !*(const uint64_t *)value;
+    case FIELD_OBJECT:
+        for (size_t i = 0; i < field->schema->field_count; i++) {
+            const struct field *member = &field->schema->fields[i];
+            if (!is_empty(member, (const char *)value + member->offset))
+                return false;
+        }
+        return true;
+    default:
+        return !((const struct any_list *)value)->count;
+    }
+}
+
+static struct json_object *write_value(const struct field *field, const void *value)
+{
+    switch (field->type) {
+    case FIELD_STRING: {
+        AUTO_FREE char *printable = string_printable(*(char *const *)value);
+        return json_object_new_string(string_or(printable, ""));
+    }
+    case FIELD_BOOL:
+        return json_object_new_boolean(*(const bool *)value);
+    case FIELD_U32:
+        return json_object_new_uint64(*(const uint32_t *)value);
+    case FIELD_U64:
+        return json_object_new_uint64(*(const uint64_t *)value);
+    case FIELD_HEX: {
+        char hex[sizeof("0x") + 16];
+        snprintf(hex, sizeof(hex), "0x%" PRIx64, *(const uint64_t *)value);
+        return json_object_new_string(hex);
+    }
+    case FIELD_ENUM:
+        return json_object_new_string(field->names[*(const uint32_t *)value]);
+    case FIELD_OBJECT:
+        return schema_to_json(field->schema, value);
+    default: {
+        const struct any_list *list = value;
+        const struct field item = item_field(field);
+        struct json_object *array = json_object_new_array();
+        for (size_t i = 0; i < list->count; i++)
+            json_object_array_add(array, write_value(&item, list->items + i * item_size(field)));
+        return array;
+    }
+    }
+}
+
+struct json_object *schema_to_json(const struct schema *schema, const void *object)
+{
+    struct json_object *json = json_object_new_object();
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const struct field *field = &schema->fields[i];
+        const void *value = (const char *)object + field->offset;
+        if (field->always || !is_empty(field, value))
+            json_object_object_add_ex(json, field->key, write_value(field, value),
+                                      JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
+    }
+    return json;
+}
+
+char *schema_to_text(const struct schema *schema, const void *object)
+{
+    AUTO(json_object_putp) struct json_object *json = schema_to_json(schema, object);
+    return string_copy(json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE));
+}
+
+static enum json_type json_type_of(const struct field *field)
+{
+    switch (field->type) {
+    case FIELD_BOOL:
+        return json_type_boolean;
+    case FIELD_U32:
+    case FIELD_U64:
+        return json_type_int;
+    case FIELD_OBJECT:
+        return json_type_object;
+    default:
+        return is_list(field) ? json_type_array : json_type_string;
+    }
+}
+
+static int read_value(const struct field *field, struct json_object *json, void *value);
+
+static int read_list(const struct field *field, struct json_object *json, struct any_list *list)
+{
+    const struct field item = item_field(field);
+    list->count = list->capacity = json_object_array_length(json);
+    list->items = alloc_zeroed(list->count, item_size(field));
+    for (size_t i = 0; i < list->count; i++) {
+        void *value = list->items + i * item_size(field);
+        if (read_value(&item, json_object_array_get_idx(json, i), value) < 0)
+            return -EBADMSG;
+    }
+    return 0;
+}
+
+static int read_value(const struct field *field, struct json_object *json, void *value)
+{
+    if (!json_object_is_type(json, json_type_of(field)))
+        return -EBADMSG;
+    switch (field->type) {
+    case FIELD_STRING:
+        *(char **)value = string_printable(json_object_get_string(json));
+        return 0;
+    case FIELD_BOOL:
+        *(bool *)value = json_object_get_boolean(json);
+        return 0;
+    case FIELD_U32:
+        *(uint32_t *)value = MIN(json_object_get_uint64(json), UINT32_MAX);
+        return 0;
+    case FIELD_U64:
+        *(uint64_t *)value = json_object_get_uint64(json);
+        return 0;
+    case FIELD_HEX:
+        *(uint64_t *)value = strtoull(json_object_get_string(json), NULL, 16);
+        return 0;
+    case FIELD_ENUM:
+        for (uint32_t i = 0; field->names[i]; i++)
+            if (string_equals(field->names[i], json_object_get_string(json)))
+                *(uint32_t *)value = i;
+        return 0;
+    case FIELD_OBJECT:
+        return schema_from_json(field->schema, json, value);
+    default:
+        return read_list(field, json, value);
+    }
+}
+
+int schema_from_json(const struct schema *schema, struct json_object *json, void *object)
+{
+    if (!json_object_is_type(json, json_type_object))
+        return -EBADMSG;
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const struct field *field = &schema->fields[i];
+        struct json_object *member = json_object_object_get(json, field->key);
+        if (member && read_value(field, member, (char *)object + field->offset) < 0) {
+            schema_clear(schema, object);
+            return -EBADMSG;
+        }
+    }
+    return 0;
+}
+
+int schema_from_text(const struct schema *schema, const char *text, size_t length, void *object)
+{
+    if (!text || length > INT_MAX)
+        return -EBADMSG;
+    AUTO(json_tokener_freep) struct json_tokener *tokener = json_tokener_new();
+    AUTO(json_object_putp)
+    struct json_object *json = json_tokener_parse_ex(tokener, text, (int)length);
+    return schema_from_json(schema, json, object);
+}
+
+/* Gives a value that was copied bit by bit its own strings and lists. */
+static void deepen_value(const struct field *field, void *value)
+{
+    if (field->type == FIELD_STRING) {
+        *(char **)value = string_copy(*(char **)value);
+    } else if (field->type == FIELD_OBJECT) {
+        for (size_t i = 0; i < field->schema->field_count; i++) {
+            const struct field *member = &field->schema->fields[i];
+            deepen_value(member, (char *)value + member->offset);
+        }
+    } else if (is_list(field)) {
+        struct any_list *list = value;
+        const struct field item = item_field(field);
+        list->items = list->count ? alloc_copy(list->items, list->count * item_size(field)) : NULL;
+        list->capacity = list->count;
+        for (size_t i = 0; i < list->count; i++)
+            deepen_value(&item, list->items + i * item_size(field));
+    }
+}
+
+void schema_copy(const struct schema *schema, const void *object, void *copy)
+{
+    memcpy(copy, object, schema->size);
+    deepen_value(&(struct field){.type = FIELD_OBJECT, .schema = schema}, copy);
+}
+
+static void clear_value(const struct field *field, void *value)
+{
+    if (field->type == FIELD_STRING) {
+        free(*(char **)value);
+    } else if (field->type == FIELD_OBJECT) {
+        schema_clear(field->schema, value);
+    } else if (is_list(field)) {
+        struct any_list *list = value;
+        const struct field item = item_field(field);
+        for (size_t i = 0; i < list->count; i++)
+            clear_value(&item, list->items + i * item_size(field));
+        free(list->items);
+    }
+}
+
+void schema_clear(const struct schema *schema, void *object)
+{
+    for (size_t i = 0; i < schema->field_count; i++)
+        clear_value(&schema->fields[i], (char *)object + schema->fields[i].offset);
+    memset(object, 0, schema->size);
+}

@@ -1,0 +1,49 @@
+/* One process at one moment. A hang, a crash and a dump differ only in how this is filled. */
+#pragma once
+
+#include "death_records.h"
+#include "model/memory.h"
+
+#define NO_MODULE (-1)
+
+/* A file with executable code in the process. */
+struct module {
+    char *path; /* as the process sees it; "[vdso]" for the kernel's own */
+    int fd;     /* readable, or -1; the snapshot owns it */
+    bool is_deleted;
+    const char *problem; /* why there is no fd: "is not readable by the job's user" */
+};
+
+struct mapping {
+    uint64_t start, end, offset;
+    bool is_executable;
+    bool is_device; /* never to be read */
+    char *path;     /* NULL for anonymous memory */
+    int module;     /* an index, for executable mappings of a file; else NO_MODULE */
+};
+
+struct thread_snapshot {
+    struct thread_detail detail;
+    const char *no_registers; /* why the registers cannot be trusted, if so */
+    struct caught_faults caught;
+    string_list kernel_stack; /* function names, innermost first */
+};
+
+struct snapshot {
+    struct process_detail process;
+    char *exe, *command;
+    bool is_dead;
+    struct signal_facts signal; /* that killed it */
+    uint32_t signal_tid;
+    VEC(struct thread_snapshot) threads;
+    VEC(struct mapping) mappings; /* sorted; of a dead process, mainly the executable ones */
+    VEC(struct module) modules;
+    struct memory memory;
+    string_list remarks;
+};
+
+void snapshot_clear(struct snapshot *snapshot);
+
+/* NULL if there is none. */
+const struct mapping *snapshot_find_mapping(const struct snapshot *snapshot, uint64_t address);
+struct thread_snapshot *snapshot_find_thread(const struct snapshot *snapshot, uint32_t tid);

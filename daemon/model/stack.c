@@ -1,0 +1,68 @@
+#include "model/stack.h"
+
+#include "base/text.h"
+
+static const char *const language_names[] = {"native", "python", "kernel", NULL};
+
+static const struct field frame_fields[] = {
+    FIELD(frame, language, ENUM, .names = language_names, .always = true),
+    FIELD(frame, function, STRING),
+    FIELD(frame, module, STRING),
+    FIELD(frame, offset, HEX),
+    FIELD(frame, build_id, STRING),
+    FIELD(frame, file, STRING),
+    FIELD(frame, line, U32),
+    FIELD(frame, inlined, BOOL),
+    FIELD(frame, signal_frame, BOOL),
+    FIELD(frame, plumbing, BOOL),
+};
+DEFINE_SCHEMA(frame);
+
+static const struct field stack_fields[] = {
+    FIELD(stack, frames, LIST, .schema = &frame_schema, .always = true),
+    FIELD(stack, cut, STRING),
+};
+DEFINE_SCHEMA(stack);
+
+static bool same_text(const char *a, const char *b)
+{
+    return a == b || string_equals(a, b);
+}
+
+bool frame_equals(const struct frame *a, const struct frame *b)
+{
+    return a->language == b->language && a->offset == b->offset && a->line == b->line &&
+           same_text(a->function, b->function) && same_text(a->module, b->module) &&
+           same_text(a->file, b->file);
+}
+
+bool stack_equals(const struct stack *a, const struct stack *b)
+{
+    if (a->frames.count != b->frames.count || !same_text(a->cut, b->cut))
+        return false;
+    for (size_t i = 0; i < a->frames.count; i++)
+        if (!frame_equals(&a->frames.items[i], &b->frames.items[i]))
+            return false;
+    return true;
+}
+
+void stack_clear(struct stack *stack)
+{
+    schema_clear(&stack_schema, stack);
+}
+
+size_t frame_name_length(const struct frame *frame)
+{
+    const char *name = string_or(frame->function, "");
+    const char *close = strrchr(name, ')');
+    /* Only qualifiers and a clone's mark may follow the parameters. */
+    if (!close || (close[1] != '\0' && close[1] != ' '))
+        return strlen(name);
+    int depth = 0;
+    for (const char *at = close; at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (depth == 0)
+            return at - name;
+    }
+    return strlen(name);
+}

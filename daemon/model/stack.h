@@ -1,0 +1,44 @@
+/* Frames and stacks. */
+#pragma once
+
+#include "model/schema.h"
+
+#define MAX_FRAMES 4096
+
+enum language {
+    LANGUAGE_NATIVE,
+    LANGUAGE_PYTHON,
+    LANGUAGE_KERNEL,
+};
+
+struct frame {
+    enum language language;
+    char *function;
+    char *module;    /* its path, as the process sees it */
+    uint64_t offset; /* the pc as an address in the module's ELF file; with no module, the pc */
+    char *build_id;
+    char *file;
+    uint32_t line;
+    bool inlined;      /* into the frame that follows */
+    bool signal_frame; /* the kernel's trampoline: the frame that follows was interrupted */
+    bool plumbing;     /* an interpreter's own work, which text shows only on request */
+
+    /* These stay in the worker. */
+    uint64_t pc, sp;
+    bool pc_is_exact; /* otherwise it is a return address, and the call lies just before it */
+};
+
+struct stack {
+    VEC(struct frame) frames; /* innermost first */
+    char *cut;                /* why the outer frames are missing */
+};
+
+extern const struct schema frame_schema, stack_schema;
+
+/* Whether two frames are at the same place in the code. */
+bool frame_equals(const struct frame *a, const struct frame *b);
+bool stack_equals(const struct stack *a, const struct stack *b);
+void stack_clear(struct stack *stack);
+
+/* The length of the function's name without its parameters: "ns::f<int>" of "ns::f<int>(int)". */
+size_t frame_name_length(const struct frame *frame);

@@ -1,0 +1,27 @@
+/* Delivers incidents and log lines from a thread of its own, so that the caller never waits for
+ * the journal or for a reader of stderr. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "model/incident.h"
+
+enum sink_target {
+    SINK_JOURNAL, /* while there is none, says so once and writes text to stderr */
+    SINK_STDERR_TEXT,
+    SINK_STDERR_JSON, /* one incident a line */
+};
+
+struct sink;
+
+int sink_open(enum sink_target target, bool colour, struct sink **sink);
+
+/* Waits a short while for what is queued, then gives up on it. */
+void sink_close(struct sink *sink);
+DEFINE_POINTER_CLEANUP(struct sink *, sink_close)
+
+/* Takes what `incident` owns and zeroes it. Past the queue's limit the incident is counted as lost,
+ * and the count is logged when there is room again. */
+void sink_submit(struct sink *sink, struct incident *incident);
+
+/* A log_writer, with the sink as its context. */
+void sink_log(void *sink, int priority, const char *line);

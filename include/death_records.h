@@ -1,0 +1,63 @@
+/* What is saved of a process as a signal kills it: RECORD_DEATH, its mappings, and for each thread
+ * some memory followed by RECORD_DEATH_THREAD. */
+#pragma once
+
+#include "file_records.h"
+#include "task_records.h"
+
+#define CAUGHT_FAULTS_KEPT 4
+
+struct signal_facts {
+    int32_t number, code;
+    uint64_t address;                /* for a fault */
+    uint32_t sender_pid, sender_uid; /* for a signal that was sent */
+    char sender_comm[COMM_SIZE];
+};
+
+struct caught_fault {
+    struct signal_facts signal;
+    struct registers registers;
+    uint64_t time_ns;
+};
+
+/* The latest faults that a thread's handlers took; fault n is at n % CAUGHT_FAULTS_KEPT. */
+struct caught_faults {
+    uint64_t thread_start_ns;
+    uint64_t count;
+    struct caught_fault faults[CAUGHT_FAULTS_KEPT];
+};
+
+struct death_record {
+    struct process_detail process;
+    struct signal_facts signal;
+    uint64_t time_ns;
+    uint32_t tid; /* the thread that took the signal */
+    uint32_t padding;
+};
+
+struct memory_record {
+    struct record_header header;
+    uint64_t address; /* for a file's page, the start of the file's mapping */
+    uint64_t offset;  /* for a file's page */
+    uint8_t bytes[USER_PAGE_SIZE];
+};
+
+enum death_loss {
+    LOST_MEMORY = 1 << 0, /* a budget ran out, or the ring was full */
+    LOST_MAPPINGS = 1 << 1,
+};
+
+struct death_thread_record {
+    struct thread_detail thread;
+    struct caught_faults caught;
+    uint32_t unreadable_pages;
+    uint32_t losses;
+};
+
+/* Where the kernel keeps physical memory and its page descriptors; zero where unknown. */
+struct kernel_memory_layout {
+    uint64_t direct_map;
+    uint64_t page_array;
+    uint32_t page_table_levels;
+    uint32_t padding;
+};
