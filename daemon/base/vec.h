@@ -26,7 +26,7 @@ __attribute__((returns_nonnull)) void *vec_reserve(void *items, size_t *capacity
     })
 
 #define VEC_FOREACH(item, vec)                                                                     \
-    for (__typeof__((vec)->items) item = (vec)->items;                                             \
+    for (__typeof__(*(vec)->items) *item = (vec)->items;                                           \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 /* Keeps the order of the other items. */
