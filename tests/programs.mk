@@ -7,7 +7,7 @@ JOB_PROGRAMS := $(foreach source,$(JOB_SOURCES),$(call job_output,$(source)))
 
 # Like real jobs: optimized, with no frame pointers. Without tail calls, tests can name each frame.
 JOB_FLAGS := -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -Wall -Wextra -pthread -fopenmp \
-	-D_GNU_SOURCE -Itests/programs -Wl,--as-needed
+	-Wno-unused-parameter -D_GNU_SOURCE -Itests/programs -Wl,--as-needed
 
 define job_rules
 $(BUILD)/tests/%.so: tests/%.$1 tests/programs/steps.h

@@ -7,31 +7,31 @@
 
 static FRAME void store_result(void)
 {
-	write_to_null();
+    write_to_null();
 }
 
 static FRAME void check_shape(void)
 {
-	abort();
+    abort();
 }
 
 static FRAME void train_step(const char *how)
 {
-	if (strcmp(how, "abort") == 0)
-		check_shape();
-	store_result();
+    if (strcmp(how, "abort") == 0)
+        check_shape();
+    store_result();
 }
 
 int main(int argc, char **argv)
 {
-	const char *how = argc > 1 ? argv[1] : "null";
+    const char *how = argc > 1 ? argv[1] : "null";
 
-	if (argc > 2)
-		prctl(PR_SET_NAME, argv[2]);
-	if (strcmp(how, "wait") == 0) {
-		say("READY");
-		wait_for_test();
-	}
-	train_step(how);
-	return 0;
+    if (argc > 2)
+        prctl(PR_SET_NAME, argv[2]);
+    if (strcmp(how, "wait") == 0) {
+        say("READY");
+        wait_for_test();
+    }
+    train_step(how);
+    return 0;
 }

@@ -13,21 +13,21 @@
 
 static inline void say(const char *word)
 {
-	puts(word);
-	fflush(stdout);
+    puts(word);
+    fflush(stdout);
 }
 
 static inline void wait_for_test(void)
 {
-	char line;
+    char line;
 
-	if (read(STDIN_FILENO, &line, 1) != 1)
-		_exit(1);
+    if (read(STDIN_FILENO, &line, 1) != 1)
+        _exit(1);
 }
 
 static inline void write_to_null(void)
 {
-	static int *volatile nowhere;
+    static int *volatile nowhere;
 
-	*nowhere = 1; /* NOLINT(clang-analyzer-core.NullDereference) */
+    *nowhere = 1; /* NOLINT(clang-analyzer-core.NullDereference) */
 }

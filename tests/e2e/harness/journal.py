@@ -27,6 +27,15 @@ class Incident:
     def __repr__(self):
         return f"<{self.message.splitlines()[0]}>"
 
+    @property
+    def process(self):
+        """The process to blame."""
+        return self.report["processes"][0]
+
+    @property
+    def crashed_stack(self):
+        return report.stack_of(self.process, self.process["signal"]["tid"])
+
     def frames(self, language="native"):
         return report.frames(self.report, language)
 

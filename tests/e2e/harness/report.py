@@ -18,3 +18,8 @@ def frames(node, language="native"):
 
 def functions(node, language="native"):
     return [frame["function"] for frame in frames(node, language) if frame.get("function")]
+
+
+def stack_of(process, tid):
+    [thread] = [thread for thread in process["threads"] if thread["tid"] == tid]
+    return process["stacks"][thread["stack"]]

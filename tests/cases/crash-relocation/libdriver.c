@@ -1,0 +1,2 @@
+int value;
+int *needs_relocation = &value;

@@ -1,0 +1,1 @@
+$(BUILD)/tests/cases/healthy-runpath/libhost.so: JOB_LDLIBS = -Wl,-rpath,'$$ORIGIN/plugins'

@@ -1,0 +1,6 @@
+int cudnnCreate(void);
+
+int start_backend(void)
+{
+    return cudnnCreate();
+}

@@ -1,0 +1,4 @@
+int cudnnCreate(void)
+{
+    return 0;
+}

@@ -1,0 +1,70 @@
+"""Runs each folder of tests/cases and holds the journal against its case.ini."""
+import configparser
+import re
+import shutil
+
+import pytest
+
+from harness import bed
+from harness.waiting import wait_until
+
+CONFIDENCE = ["unproved", "likely", "certain"]
+
+
+def in_any(functions, name):
+    return any(name in function for function in functions)
+
+
+def summary(incident):
+    return "\n".join(incident.message.splitlines()[1:5])
+
+
+# For each key of [expect]: does the incident meet one of its comma-separated values?
+CHECKS = {
+    "kind": lambda incident, kind: incident.kind == kind,
+    "native": lambda incident, name: in_any(incident.functions("native"), name),
+    "kernel": lambda incident, name: in_any(incident.functions("kernel"), name),
+    "python": lambda incident, name:
+        name in [function.rpartition(".")[2] for function in incident.functions("python")],
+    "report": lambda incident, pattern: re.search(pattern, incident["MLMON_REPORT"]),
+    "says": lambda incident, pattern: re.search(pattern, summary(incident), re.IGNORECASE),
+    "confidence": lambda incident, least:
+        CONFIDENCE.index(incident["MLMON_CONFIDENCE"]) >= CONFIDENCE.index(least),
+}
+
+
+def split(values):
+    return [value.strip() for value in values.split(",") if value.strip()]
+
+
+def read_cases():
+    for path in sorted((bed.TESTS / "cases").glob("*/case.ini")):
+        case = configparser.ConfigParser(interpolation=None)
+        case.read(path)
+        marks = [pytest.mark.needs(*split(case["job"].get("needs", "")))]
+        marks += [getattr(pytest.mark, marker) for marker in ("core", "guest")
+                  if case["job"].getboolean(marker)]
+        name = path.parent.name
+        yield pytest.param(name, case["job"]["run"], dict(case["expect"]), id=name, marks=marks)
+
+
+@pytest.mark.parametrize("name, command, expect", list(read_cases()))
+def test_case(name, command, expect, daemon, journal, jobs, workdir):
+    for folder in (bed.TESTS / "cases" / name, bed.BUILD / "tests/cases" / name):
+        if folder.exists():
+            shutil.copytree(folder, workdir, dirs_exist_ok=True)
+    job = jobs.start("bash", "-c", command, env={"PYTHON": bed.PYTHON})
+    wait_until(lambda: "READY" in job.output or not job.is_running, f"{name} to start")
+
+    if expect["kind"] == "none":
+        daemon.settle(rounds=3)
+        assert journal.alarms() == []
+        assert job.is_running or job.wait() == 0
+        return
+
+    incident = journal.wait_for(expect["kind"])
+    unmet = [f"{key}: {value}" for key, values in expect.items() for value in split(values)
+             if not CHECKS[key](incident, value)]
+    assert unmet == []
+    daemon.settle()
+    assert len(journal.alarms()) <= 1
