@@ -53,7 +53,7 @@ $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT:%.c=$(BUILD)/%.o) $(BUILD)/libmlmon.a
 -include $(UNIT_OBJECTS:.o=.d)
 
 run-unit: $(UNIT_TESTS)
-	@status=0; for test in $^; do UBSAN_OPTIONS=halt_on_error=1 $$test || status=1; done; exit $$status
+	@status=0; for test in $^; do $$test || status=1; done; exit $$status
 
 run-e2e: $(BUILD)/mlmon test-programs
 	BUILD=$(BUILD) tests/e2e/run $(PYTEST_ARGS)

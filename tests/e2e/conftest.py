@@ -79,8 +79,11 @@ def daemon(start_daemon):
 def mlmon(jobs, workdir):
     """mlmon("list", "--json") runs the command to its end. Takes the options of Jobs.run."""
     def run(*arguments, **options):
-        # The checkout may lie in a home that other users cannot enter.
-        binary = shutil.copy(bed.MLMON, workdir) if "uid" in options else bed.MLMON
+        binary = bed.MLMON
+        if "uid" in options:
+            # The checkout may lie in a home that other users cannot enter.
+            binary = shutil.copyfile(bed.MLMON, workdir / "mlmon")
+            binary.chmod(0o755)
         return jobs.run(binary, *arguments, **options)
 
     return run

@@ -89,7 +89,7 @@ def test_dump_as_text_leaves_the_process_unharmed(jobs, mlmon, programs):
 def test_crash_in_pytorch_matches_gdb(start_daemon, journal, jobs, workdir):
     argv, env = [bed.ML_PYTHON, "-c", TORCH_CRASH], {"OMP_NUM_THREADS": "1"}
     (workdir / "frames.py").write_text(PRINT_FRAMES_IN_GDB)
-    output = jobs.run("gdb", "-nx", "-batch", "--readnever", "-ex", "set backtrace past-main",
+    output = jobs.run("gdb", "-nx", "-batch", "-ex", "set backtrace past-main",
                       "-ex", "run", "-x", "frames.py", "--args", *argv, env=env, check=True).stdout
     start_daemon()
     job = jobs.start(*argv, env=env)

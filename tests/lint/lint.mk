@@ -1,0 +1,40 @@
+# One target a linter, and one for each file that clang-tidy reads, so they run in parallel.
+
+CODE_FOLDERS := $(wildcard bpf daemon include packaging tests .ci)
+C_FILES := $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cc')
+PYTHON_FILES := $(shell find $(CODE_FOLDERS) -name '*.py')
+PRODUCT_PYTHON_FILES := $(filter-out tests/%,$(PYTHON_FILES))
+SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' $(CODE_FOLDERS))
+
+TIDY_DAEMON := $(addprefix tidy/,$(SOURCES) $(wildcard tests/unit/*.c))
+TIDY_BPF := $(addprefix tidy/,$(BPF_SOURCES))
+TIDY_JOBS := $(addprefix tidy/,$(JOB_SOURCES) $(wildcard tests/demo/*.c))
+TIDY := $(TIDY_DAEMON) $(TIDY_BPF) $(TIDY_JOBS)
+LINTERS := lint-layering lint-format lint-python lint-shell
+
+.PHONY: run-lint $(LINTERS) $(TIDY)
+run-lint: $(LINTERS) $(TIDY)
+
+lint-layering:
+	tests/lint/layering
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-python:
+	@flake8 $(PYTHON_FILES)
+	$(if $(PRODUCT_PYTHON_FILES),mypy --strict --cache-dir=/dev/null $(PRODUCT_PYTHON_FILES))
+
+lint-shell:
+	@shellcheck --external-sources $(SHELL_FILES)
+
+$(TIDY_DAEMON): TIDY_FLAGS = $(CPPFLAGS) $(filter -std=% -D% -I%,$(CFLAGS))
+$(TIDY_DAEMON): $(SKELETONS)
+$(TIDY_BPF): TIDY_FLAGS = -target bpf $(BPF_CFLAGS)
+$(TIDY_JOBS): TIDY_FLAGS = -D_GNU_SOURCE -Itests/programs
+# These programs have their bugs on purpose.
+$(TIDY_JOBS): TIDY_OPTIONS = --checks=-clang-analyzer-core.NullDereference,-bugprone-signal-handler
+
+# Without carets, clang does not count aloud the warnings it hid in system headers.
+$(TIDY): tidy/%:
+	@clang-tidy --quiet $(TIDY_OPTIONS) $* -- $(TIDY_FLAGS) -fno-caret-diagnostics

@@ -16,7 +16,7 @@ static FRAME void park(int unused)
 
 static FRAME void *in_signal_handler(void *unused)
 {
-    signal(SIGUSR1, park); /* NOLINT(bugprone-signal-handler) */
+    signal(SIGUSR1, park);
     raise(SIGUSR1);
     return unused;
 }

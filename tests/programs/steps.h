@@ -29,5 +29,5 @@ static inline void write_to_null(void)
 {
     static int *volatile nowhere;
 
-    *nowhere = 1; /* NOLINT(clang-analyzer-core.NullDereference) */
+    *nowhere = 1;
 }
