@@ -5,6 +5,12 @@
 #include "base/cleanup.h"
 #include "model/incident.h"
 
+/* The queue's limits. Log lines are counted apart, so that they cannot crowd incidents out. An
+ * incident of any size is taken when no other is waiting. */
+#define SINK_MAX_INCIDENTS 1024
+#define SINK_MAX_INCIDENT_BYTES (32 * MIB)
+#define SINK_MAX_LINES 1024
+
 enum sink_target {
     SINK_JOURNAL, /* while there is none, says so once and writes text to stderr */
     SINK_STDERR_TEXT,

@@ -1,0 +1,38 @@
+/* What waits to be written, within the limits in sink.h. The caller does the locking. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "report/sink.h"
+
+/* A log line, or else an incident. */
+struct letter {
+    char *line;
+    int priority;
+    struct incident incident;
+    size_t bytes;
+    STAILQ_ENTRY(letter) link;
+};
+
+struct queue {
+    STAILQ_HEAD(, letter) letters;
+    size_t incidents, incident_bytes, lines;
+    size_t lost_incidents, lost_lines; /* since the last notice */
+};
+
+/* Takes what `incident` owns. */
+struct letter *letter_of_incident(struct incident *incident);
+struct letter *letter_of_line(int priority, const char *line);
+
+void queue_init(struct queue *queue);
+
+/* Takes `letter`. If there is no room, it is freed and counted. */
+void queue_push(struct queue *queue, struct letter *letter);
+
+/* The oldest letter, or NULL. It stays valid, and counts against the limits, until queue_pop. */
+const struct letter *queue_peek(const struct queue *queue);
+
+/* Frees the oldest letter. Once there is room again, queues a line that counts what was lost. */
+void queue_pop(struct queue *queue);
+
+void queue_clear(struct queue *queue);
