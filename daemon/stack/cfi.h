@@ -1,0 +1,32 @@
+/* One step of unwinding, by the call frame information of one ELF file. */
+#pragma once
+
+#include "model/memory.h"
+#include "registers.h"
+
+#define REGISTER_BIT(number) (1U << (number))
+#define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
+
+struct frame_state {
+    struct registers registers;
+    uint32_t known; /* a REGISTER_BIT for each one whose value is known */
+};
+
+enum cfi_result {
+    CFI_NONE, /* nothing describes the address */
+    CFI_STEPPED,
+    CFI_OUTERMOST,
+    CFI_SIGNAL_FRAME,
+    CFI_NO_MEMORY, /* the stack could not be read */
+    CFI_FAILED,
+};
+
+struct cfi;
+
+/* Reads .eh_frame and .debug_frame. NULL if the file is unfit; `fd` must outlive the result. */
+struct cfi *cfi_new(int fd);
+void cfi_free(struct cfi *cfi);
+
+/* With CFI_STEPPED, `state` becomes the caller's. `address` is the frame's place in the file. */
+enum cfi_result cfi_step(struct cfi *cfi, uint64_t address, struct memory *memory,
+                         struct frame_state *state);

@@ -1,0 +1,25 @@
+/* Searches of .symtab and .dynsym. Each is one pass for all that is wanted: sorting the 300,000
+ * symbols of a big library would cost far more. */
+#pragma once
+
+#include "stack/elf_file.h"
+#include "stack/elf_symbols.h"
+
+enum symbol_kind {
+    SYMBOL_FUNCTION,
+    SYMBOL_VARIABLE,
+};
+
+struct symbol_match {
+    const char *name;   /* NULL if no symbol holds the address; it points into the file */
+    size_t name_length; /* without the version */
+    uint64_t start, size;
+    uint8_t binding;
+};
+
+/* Improves matches[i] where the file has a better symbol for addresses[i], which must be sorted. */
+void symbol_table_match(Elf *elf, enum symbol_kind kind, const uint64_t *addresses,
+                        struct symbol_match *matches, size_t count);
+
+/* Fills in those symbols that have no address yet. */
+void symbol_table_find(Elf *elf, struct elf_symbol *symbols, size_t count);
