@@ -143,6 +143,13 @@ static Dwarf_Frame *find_rules(const struct cfi *cfi, uint64_t address)
     return NULL;
 }
 
+uint64_t cfi_rule_start(const struct cfi *cfi, uint64_t address)
+{
+    AUTO_FREE Dwarf_Frame *rules = find_rules(cfi, address);
+    Dwarf_Addr start;
+    return rules && dwarf_frame_info(rules, &start, NULL, NULL) >= 0 ? start : 0;
+}
+
 static bool is_undefined(Dwarf_Frame *rules, int number)
 {
     Dwarf_Op room[3], *operations;

@@ -27,6 +27,9 @@ struct cfi;
 struct cfi *cfi_new(int fd);
 void cfi_free(struct cfi *cfi);
 
+/* Where the rule for `address` starts to apply, which is within the same function; or 0. */
+uint64_t cfi_rule_start(const struct cfi *cfi, uint64_t address);
+
 /* With CFI_STEPPED, `state` becomes the caller's. `address` is the frame's place in the file. */
 enum cfi_result cfi_step(struct cfi *cfi, uint64_t address, struct memory *memory,
                          struct frame_state *state);

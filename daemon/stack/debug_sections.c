@@ -18,13 +18,13 @@ static const char *short_name(const char *name)
     return NULL;
 }
 
-bool debug_sections_has(Elf *elf, const char *name)
+Elf_Scn *debug_sections_find(Elf *elf, const char *name)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (string_equals(short_name(elf_file_section_name(elf, section)), name) &&
             elf64_getshdr(section)->sh_type != SHT_NOBITS)
-            return true;
-    return false;
+            return section;
+    return NULL;
 }
 
 /* 0 for a section that is not compressed. */

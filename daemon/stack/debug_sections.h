@@ -4,8 +4,8 @@
 
 #include "stack/elf_file.h"
 
-/* `name` is what follows ".debug_". */
-bool debug_sections_has(Elf *elf, const char *name);
+/* `name` is what follows ".debug_". NULL if there is none. */
+Elf_Scn *debug_sections_find(Elf *elf, const char *name);
 
 /* Hides from this handle the link to dwz's file, and each DWARF section whose name after ".debug_"
  * matches none of `patterns`. Hides the rest too, and returns false, if it is too big to inflate.

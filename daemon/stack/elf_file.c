@@ -24,6 +24,12 @@ Elf *elf_file_open(int fd)
     return keep_if_native(elf_begin(fd, ELF_C_READ_MMAP, NULL));
 }
 
+Elf *elf_file_open_copy(int fd)
+{
+    elf_version(EV_CURRENT);
+    return keep_if_native(elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL));
+}
+
 Elf *elf_file_open_bytes(char *bytes, size_t size)
 {
     elf_version(EV_CURRENT);

@@ -10,6 +10,8 @@
 
 /* NULL unless it is a program or a library for this architecture. `fd` must outlive the result. */
 Elf *elf_file_open(int fd);
+/* The bytes of this one can be changed, and the file stays as it is. */
+Elf *elf_file_open_copy(int fd);
 Elf *elf_file_open_bytes(char *bytes, size_t size);
 DEFINE_POINTER_CLEANUP(Elf *, elf_end)
 

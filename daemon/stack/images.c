@@ -104,7 +104,7 @@ static bool is_first_time(bool *done)
 
 const struct debug_file *image_debug_file(struct image *image)
 {
-    if (is_first_time(&image->sought_debug_file) && !debug_sections_has(image->elf, "info"))
+    if (is_first_time(&image->sought_debug_file) && !debug_sections_find(image->elf, "info"))
         image->debug_file = debug_file_find(image->elf, image->module->path);
     return image->debug_file;
 }

@@ -5,57 +5,12 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "stack/addresses.h"
-#include "stack/debug_sections.h"
+#include "stack/debug_info.h"
 #include "stack/demangle.h"
 #include "stack/dwarf_names.h"
 #include "stack/dwarf_scopes.h"
 
-#define NEEDED_SECTIONS "info|abbrev|aranges|line|line_str|str|str_offsets|addr|ranges|rnglists"
 #define MAX_UNIT_RANGES 10000000
-
-/* Open only while one module is described, so that few modules are inflated at a time. */
-struct debug_info {
-    Elf *elf;
-    Dwarf *dwarf, *shared_dwarf;
-    struct debug_file *shared_file;
-};
-
-static void debug_info_clear(struct debug_info *info)
-{
-    dwarf_end(info->dwarf);
-    dwarf_end(info->shared_dwarf);
-    debug_file_free(info->shared_file);
-    elf_end(info->elf);
-}
-
-static Dwarf *open_dwarf(Elf *elf)
-{
-    return debug_sections_keep_only(elf, NEEDED_SECTIONS) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL)
-                                                          : NULL;
-}
-
-static bool debug_info_open(struct debug_info *info, struct images *images, struct image *image)
-{
-    const struct debug_file *file = image_debug_file(image);
-    if (!debug_sections_has(file ? file->elf : image->elf, "info"))
-        return false;
-    info->elf = elf_file_open(file ? file->fd : image->module->fd);
-    if (!info->elf)
-        return false;
-    const bool needs_shared_file = elf_file_section(info->elf, ".gnu_debugaltlink");
-    info->shared_file = debug_file_find_shared(info->elf, file ? file->path : image->module->path);
-    info->dwarf = open_dwarf(info->elf);
-    if (!info->dwarf) {
-        images_remark(images, image, "has DWARF that is damaged, too big or of an unknown kind");
-        return false;
-    }
-    info->shared_dwarf = info->shared_file ? open_dwarf(info->shared_file->elf) : NULL;
-    if (info->shared_dwarf)
-        dwarf_setalt(info->dwarf, info->shared_dwarf);
-    else if (needs_shared_file)
-        images_remark(images, image, "lacks its dwz file, so inlined calls may have no names");
-    return true;
-}
 
 /* clang writes no .debug_aranges, so in a mixed program that section covers only some units. */
 static void find_unlisted_units(Dwarf *dwarf, const uint64_t *addresses, Dwarf_Die *units,
@@ -89,32 +44,22 @@ static void find_units(Dwarf *dwarf, const uint64_t *addresses, Dwarf_Die *units
         find_unlisted_units(dwarf, addresses, units, count);
 }
 
-static struct frame frame_at(const char *file, uint64_t line)
+static struct frame frame_at(Dwarf_Files *files, struct line_row row)
 {
-    if (!file || line == 0 || line > INT32_MAX)
+    const char *file = dwarf_filesrc(files, row.file, NULL, NULL);
+    if (!file || row.line == 0 || row.line > UINT32_MAX)
         return (struct frame){0};
-    return (struct frame){.file = string_shorten(file, MAX_NAME_LENGTH), .line = line};
+    return (struct frame){.file = string_shorten(file, MAX_NAME_LENGTH), .line = row.line};
 }
 
-static struct frame frame_at_address(Dwarf_Die *unit, uint64_t address)
-{
-    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-    int line = 0;
-    if (!row || dwarf_lineno(row, &line) != 0)
-        return (struct frame){0};
-    return frame_at(dwarf_linesrc(row, NULL, NULL), line);
-}
-
-static struct frame frame_at_call(Dwarf_Die *unit, Dwarf_Die *call)
+static struct line_row row_of_call(Dwarf_Die *call)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Word file, line;
-    Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) != 0 ||
-        dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) != 0 ||
-        dwarf_getsrcfiles(unit, &files, NULL) != 0)
-        return (struct frame){0};
-    return frame_at(dwarf_filesrc(files, file, NULL, NULL), line);
+    struct line_row row;
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &row.file) != 0 ||
+        dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &row.line) != 0)
+        return (struct line_row){0};
+    return row;
 }
 
 static bool has_namespaces(Dwarf_Die *unit)
@@ -124,15 +69,15 @@ static bool has_namespaces(Dwarf_Die *unit)
            language != DW_LANG_C11;
 }
 
-static void describe(Dwarf_Die *unit, uint64_t address, const scope_chain *chain,
-                     struct stack *result)
+static void describe(Dwarf_Die *unit, Dwarf_Files *files, struct line_row row,
+                     const scope_chain *chain, struct stack *result)
 {
-    struct frame frame = frame_at_address(unit, address);
+    struct frame frame = frame_at(files, row);
     for (size_t i = chain->count; i > 1; i--) {
         frame.function = dwarf_names_function(&chain->items[i - 1], has_namespaces(unit));
         frame.inlined = true;
         VEC_PUSH(&result->frames, frame);
-        frame = frame_at_call(unit, &chain->items[i - 1]);
+        frame = frame_at(files, row_of_call(&chain->items[i - 1]));
     }
     /* Only a fallback for the symbol, so not worth a search for its namespaces. */
     if (chain->count > 0)
@@ -141,8 +86,8 @@ static void describe(Dwarf_Die *unit, uint64_t address, const scope_chain *chain
 }
 
 /* Walks the unit of the first address once, for all of its addresses, and crosses those off. */
-static void describe_unit(Dwarf_Die *units, const uint64_t *addresses, struct stack *results,
-                          size_t count)
+static void describe_unit(struct debug_info *info, Dwarf_Die *units, const uint64_t *addresses,
+                          struct stack *results, size_t count)
 {
     Dwarf_Die unit = units[0];
     AUTO_FREE uint64_t *own = alloc_zeroed(count, sizeof(*own));
@@ -151,11 +96,13 @@ static void describe_unit(Dwarf_Die *units, const uint64_t *addresses, struct st
         if (units[i].addr == unit.addr)
             own[own_count++] = addresses[i];
 
+    AUTO_FREE struct line_row *rows = alloc_zeroed(own_count, sizeof(*rows));
+    Dwarf_Files *files = debug_info_find_lines(info, &unit, own, rows, own_count);
     AUTO_FREE scope_chain *chains = alloc_zeroed(own_count, sizeof(*chains));
     dwarf_scopes_find(&unit, own, chains, own_count);
     for (size_t i = 0; i < own_count; i++) {
         const size_t index = addresses_first_from(addresses, count, own[i]);
-        describe(&unit, own[i], &chains[i], &results[index]);
+        describe(&unit, files, rows[i], &chains[i], &results[index]);
         units[index] = (Dwarf_Die){0};
         VEC_FREE(&chains[i]);
     }
@@ -171,5 +118,5 @@ void source_describe(struct images *images, struct image *image, const uint64_t 
     find_units(info.dwarf, addresses, units, count);
     for (size_t i = 0; i < count; i++)
         if (units[i].addr)
-            describe_unit(units + i, addresses + i, results + i, count - i);
+            describe_unit(&info, units + i, addresses + i, results + i, count - i);
 }

@@ -40,6 +40,30 @@ static void sort_distinct(struct lookup *lookup)
     lookup->addresses.count = kept;
 }
 
+/* A symbol with no size, such as _start, does hold an address that shares its unwinding rule. */
+static void match_unsized(struct image *image, const uint64_t *addresses,
+                          struct symbol_match *matches, size_t count)
+{
+    struct lookup starts = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!matches[i].name)
+            VEC_PUSH(&starts.addresses, cfi_rule_start(image->cfi, addresses[i]));
+    if (starts.addresses.count == 0)
+        return;
+    sort_distinct(&starts);
+    AUTO_FREE struct symbol_match *found = alloc_zeroed(starts.addresses.count, sizeof(*found));
+    image_match_symbols(image, SYMBOL_FUNCTION, starts.addresses.items, found,
+                        starts.addresses.count);
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t start = matches[i].name ? 0 : cfi_rule_start(image->cfi, addresses[i]);
+        const size_t index =
+            addresses_first_from(starts.addresses.items, starts.addresses.count, start);
+        if (start && index < starts.addresses.count && found[index].size == 0)
+            matches[i] = found[index];
+    }
+    VEC_FREE(&starts.addresses);
+}
+
 /* Gives each result at least one frame. */
 static void resolve(struct images *images, struct image *image, struct lookup *lookup)
 {
@@ -51,6 +75,8 @@ static void resolve(struct images *images, struct image *image, struct lookup *l
     if (image->elf) {
         source_describe(images, image, addresses, lookup->results, count);
         image_match_symbols(image, SYMBOL_FUNCTION, addresses, matches, count);
+        if (image->cfi)
+            match_unsized(image, addresses, matches, count);
     } else {
         images_remark(images, image, string_or(image->module->problem, "is not a valid ELF file"));
     }
