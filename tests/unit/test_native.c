@@ -199,7 +199,7 @@ static FRAME void call_and_fault(void (*function)(void))
     struct sigaction before;
     sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, &before);
     if (sigsetjmp(after_fault, 1) == 0)
-        function();
+        function(); /* NOLINT(clang-analyzer-core.CallAndMessage): NULL is meant to fault */
     sigaction(SIGSEGV, &before, NULL);
 }
 
