@@ -16,7 +16,7 @@ override CPPFLAGS += -D_GNU_SOURCE -DMLMON_VERSION='"$(VERSION)"' -Idaemon -Iinc
 override LDFLAGS += -Wl,-z,relro,-z,now
 LDLIBS = $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty
 BPF_CFLAGS = -target bpf -O2 -g -std=gnu11 -ffreestanding -Wall -Wextra -Werror \
-	-Wno-unused-parameter -D__TARGET_ARCH_x86 -Iinclude -idirafter /usr/include/x86_64-linux-gnu
+	-Wno-unused-parameter -Wno-missing-field-initializers -D__TARGET_ARCH_x86 -Iinclude -idirafter /usr/include/x86_64-linux-gnu
 
 ifdef SANITIZE
 override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all

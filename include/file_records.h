@@ -5,6 +5,7 @@
 #include "record.h"
 
 #define RECORD_PATH_SIZE 1024
+#define LISTINGS_PER_PASS 1024
 
 /* One version of one file. On overlayfs it is the underlying file, whose device and inode number
  * are not those that stat() gives. */

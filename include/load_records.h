@@ -11,10 +11,11 @@ struct load_record {
     uint64_t time_ns;
     uint64_t sp; /* at entry, where the return address lies */
     uint32_t tid;
-    uint32_t padding;
+    uint32_t is_query; /* it only asks for something that is loaded already */
     char library[LOAD_TEXT_SIZE];
 };
 
+/* The loader raises one failure several times on its way out, so a call can have several. */
 struct load_failure_record {
     struct process_sample process;
     uint64_t time_ns;
@@ -23,5 +24,6 @@ struct load_failure_record {
     int32_t error; /* an errno, or 0 */
     char object[LOAD_TEXT_SIZE];
     char reason[LOAD_TEXT_SIZE];
-    char arguments[LOAD_TEXT_SIZE]; /* the command line, NUL-separated and zero-filled */
+    uint64_t arguments_size;
+    char arguments[LOAD_TEXT_SIZE]; /* the command line, NUL-separated */
 };

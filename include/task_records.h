@@ -43,7 +43,8 @@ struct thread_sample {
     uint8_t on_cpu;
     uint64_t arguments[SYSCALL_ARGUMENTS];
     uint64_t pc, sp;
-    uint64_t switches; /* how often it has left a CPU */
+    uint32_t switches; /* how often it has left a CPU */
+    uint32_t sleeps;   /* how often of its own accord */
     uint64_t cpu_ns;
     uint64_t off_cpu_ns; /* since it last ran; 0 if the kernel does not keep that */
 };

@@ -24,3 +24,14 @@ static inline uint64_t hash_string(uint64_t hash, const char *string)
 {
     return string ? hash_bytes(hash, string, strlen(string) + 1) : hash_bytes(hash, "", 1);
 }
+
+/* Quicker than hash_bytes(), for values that are never stored. */
+static inline uint64_t hash_words(const uint64_t *words, size_t count)
+{
+    uint64_t hash = HASH_START;
+    for (size_t i = 0; i < count; i++) {
+        hash = (hash ^ words[i]) * 0x9e3779b97f4a7c15ULL;
+        hash ^= hash >> 32;
+    }
+    return hash;
+}

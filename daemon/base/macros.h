@@ -9,6 +9,13 @@
 /* -1, 0 or 1, for qsort. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+#define SWAP(a, b)                                                                                 \
+    do {                                                                                           \
+        const __typeof__(a) swapped_ = (a);                                                        \
+        (a) = (b);                                                                                 \
+        (b) = swapped_;                                                                            \
+    } while (0)
+
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 #define UNUSED __attribute__((unused))
 

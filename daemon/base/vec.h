@@ -25,9 +25,21 @@ __attribute__((returns_nonnull)) void *vec_reserve(void *items, size_t *capacity
         &vec_->items[vec_->count++];                                                               \
     })
 
+#define VEC_INSERT(vec, index, ...)                                                                \
+    ({                                                                                             \
+        const size_t at_ = (index);                                                                \
+        const __typeof__(*(vec)->items) item_ = *VEC_PUSH(vec, __VA_ARGS__);                       \
+        memmove((vec)->items + at_ + 1, (vec)->items + at_,                                        \
+                ((vec)->count - 1 - at_) * sizeof(item_));                                         \
+        (vec)->items[at_] = item_;                                                                 \
+        &(vec)->items[at_];                                                                        \
+    })
+
 #define VEC_FOREACH(item, vec)                                                                     \
     for (__typeof__(*(vec)->items) *item = (vec)->items;                                           \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
+
+#define VEC_END(vec) ((vec)->items + (vec)->count)
 
 /* Keeps the order of the other items. */
 #define VEC_REMOVE(vec, index)                                                                     \

@@ -1,5 +1,6 @@
 #include "model/process.h"
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
 
 const char *const thread_state_names[] = {"running", "sleeping", "disk", "paused", "exiting", NULL};
@@ -21,7 +22,8 @@ static DEFINE_SCHEMA(wait);
 static const struct field signal_report_fields[] = {
     FIELD(signal_report, name, STRING),        FIELD(signal_report, number, U32),
     FIELD(signal_report, code, STRING),        FIELD(signal_report, is_fault, BOOL),
-    FIELD(signal_report, address, HEX),        FIELD(signal_report, tid, U32),
+    FIELD(signal_report, address, HEX),        FIELD(signal_report, is_below_stack, BOOL),
+    FIELD(signal_report, mapping, STRING),     FIELD(signal_report, tid, U32),
     FIELD(signal_report, sender_pid, U32),     FIELD(signal_report, sender_uid, U32),
     FIELD(signal_report, sender_comm, STRING), FIELD(signal_report, fatal_name, STRING),
 };
@@ -65,6 +67,14 @@ DEFINE_SCHEMA(process);
 void process_clear(struct process *process)
 {
     schema_clear(&process_schema, process);
+}
+
+void process_identify(struct process *process, const struct process_sample *sample)
+{
+    process->pid = sample->header.pid;
+    process->parent_pid = sample->parent_pid;
+    process->uid = sample->uid;
+    string_replace(&process->comm, string_copy_n(sample->comm, COMM_SIZE));
 }
 
 struct thread *process_find_thread(const struct process *process, uint32_t tid)

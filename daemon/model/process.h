@@ -34,9 +34,11 @@ enum motion {
 struct signal_report {
     char *name; /* "SIGSEGV" */
     uint32_t number;
-    char *code;       /* "SEGV_MAPERR" */
-    bool is_fault;    /* raised by an instruction, not sent */
-    uint64_t address; /* of a fault */
+    char *code;          /* "SEGV_MAPERR" */
+    bool is_fault;       /* raised by an instruction, not sent */
+    uint64_t address;    /* of a fault */
+    bool is_below_stack; /* the address is in the guard under the thread's stack */
+    char *mapping;       /* the file mapped at the address, or "anonymous memory" */
     uint32_t tid;
     uint32_t sender_pid, sender_uid;
     char *sender_comm;
@@ -75,6 +77,9 @@ extern const struct schema process_schema;
 extern const char *const thread_state_names[], *const motion_names[], *const wait_kind_names[];
 
 void process_clear(struct process *process);
+
+/* Sets the fields that only the kernel may vouch for. */
+void process_identify(struct process *process, const struct process_sample *sample);
 
 /* NULL if there is none. */
 struct thread *process_find_thread(const struct process *process, uint32_t tid);

@@ -8,8 +8,9 @@
 
 /* A file with executable code in the process. */
 struct module {
-    char *path; /* as the process sees it; "[vdso]" for the kernel's own */
-    int fd;     /* readable, or -1; the snapshot owns it */
+    char *path;           /* as the process sees it; "[vdso]" for the kernel's own */
+    int fd;               /* readable, or -1; the snapshot owns it */
+    struct file_key file; /* of a live process, only the inode number */
     bool is_deleted;
     const char *problem; /* why there is no fd: "is not readable by the job's user" */
 };
@@ -35,6 +36,7 @@ struct snapshot {
     bool is_dead;
     struct signal_facts signal; /* that killed it */
     uint32_t signal_tid;
+    uint64_t signal_time_ns;
     VEC(struct thread_snapshot) threads;
     VEC(struct mapping) mappings; /* sorted; of a dead process, mainly the executable ones */
     VEC(struct module) modules;

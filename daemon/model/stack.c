@@ -1,5 +1,6 @@
 #include "model/stack.h"
 
+#include "base/alloc.h"
 #include "base/text.h"
 
 static const char *const language_names[] = {"native", "python", "kernel", NULL};
@@ -65,4 +66,27 @@ size_t frame_name_length(const struct frame *frame)
             return at - name;
     }
     return strlen(name);
+}
+
+bool frame_is_function(const struct frame *frame, const char *patterns)
+{
+    const size_t length = frame_name_length(frame);
+    if (!frame->function || !frame->function[length])
+        return string_matches(frame->function, patterns);
+    AUTO_FREE char *name = string_copy_n(frame->function, length);
+    return string_matches(name, patterns);
+}
+
+bool frame_is_in_module(const struct frame *frame, const char *patterns)
+{
+    return string_matches(path_base_name(frame->module), patterns);
+}
+
+const struct frame *stack_find_function(const struct stack *stack, const char *patterns,
+                                        size_t depth)
+{
+    for (size_t i = 0; i < MIN(depth, stack->frames.count); i++)
+        if (frame_is_function(&stack->frames.items[i], patterns))
+            return &stack->frames.items[i];
+    return NULL;
 }

@@ -40,5 +40,13 @@ bool frame_equals(const struct frame *a, const struct frame *b);
 bool stack_equals(const struct stack *a, const struct stack *b);
 void stack_clear(struct stack *stack);
 
+/* The innermost of the first `depth` frames whose function, without its parameters, matches one of
+ * the globs; or NULL. */
+const struct frame *stack_find_function(const struct stack *stack, const char *patterns,
+                                        size_t depth);
+bool frame_is_function(const struct frame *frame, const char *patterns);
+/* Matches the module's base name. */
+bool frame_is_in_module(const struct frame *frame, const char *patterns);
+
 /* The length of the function's name without its parameters: "ns::f<int>" of "ns::f<int>(int)". */
 size_t frame_name_length(const struct frame *frame);

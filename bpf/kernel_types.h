@@ -1,0 +1,279 @@
+/* The parts of kernel structs that the programs read. libbpf finds the real offsets at load time,
+ * so only names and kinds must match. A ___suffix marks another kernel's version of a struct. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+/* Part of the ptrace ABI, so the same everywhere. */
+struct saved_registers {
+    uint64_t r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+    uint64_t orig_ax, ip, cs, flags, sp, ss;
+};
+
+#define USER_CS_64_BIT 0x33
+
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_STOPPED_OR_TRACED 0xc
+#define TASK_NOLOAD 0x400
+#define TASK_FROZEN 0x8000
+
+#define PF_EXITING 0x4
+#define PF_POSTCOREDUMP 0x8
+#define PF_DUMPCORE 0x200
+#define PF_FROZEN 0x10000
+#define PF_KTHREAD 0x200000
+
+#define SIGNAL_GROUP_EXIT 0x4
+#define SIGNAL_UNKILLABLE 0x40
+
+#define VM_READ 0x1
+#define VM_EXEC 0x4
+#define VM_PFNMAP 0x400
+#define VM_IO 0x4000
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+typedef struct {
+    int counter;
+} atomic_t;
+
+typedef struct {
+    unsigned int val;
+} kuid_t, kgid_t;
+
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+struct group_info {
+    int ngroups;
+    kgid_t gid[1];
+};
+
+struct cred {
+    kuid_t uid, euid;
+    kgid_t egid;
+    struct group_info *group_info;
+};
+
+struct super_block {
+    unsigned int s_dev;
+    unsigned long s_magic;
+};
+
+struct xarray {
+    void *xa_head;
+};
+
+struct xa_node {
+    unsigned char shift;
+    void *slots[1];
+};
+
+struct address_space {
+    struct xarray i_pages;
+};
+
+struct page {
+    unsigned long unused;
+};
+
+struct timespec64 {
+    long long tv_sec;
+    long tv_nsec;
+};
+
+struct inode {
+    struct super_block *i_sb;
+    unsigned long i_ino;
+    unsigned int i_nlink;
+    long long i_size;
+    long long i_mtime_sec;
+    unsigned int i_mtime_nsec;
+};
+
+struct inode___6_7 {
+    struct timespec64 __i_mtime;
+};
+
+struct inode___6_1 {
+    struct timespec64 i_mtime;
+};
+
+struct qstr {
+    const unsigned char *name;
+};
+
+struct hlist_bl_node {
+    struct hlist_bl_node **pprev;
+};
+
+struct dentry {
+    struct hlist_bl_node d_hash;
+    struct dentry *d_parent;
+    struct qstr d_name;
+    struct super_block *d_sb;
+};
+
+struct vfsmount {
+    struct dentry *mnt_root;
+};
+
+struct mount {
+    struct mount *mnt_parent;
+    struct dentry *mnt_mountpoint;
+    struct vfsmount mnt;
+    struct mnt_namespace *mnt_ns;
+};
+
+struct path {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+};
+
+struct file {
+    struct path f_path;
+    struct inode *f_inode;
+    struct address_space *f_mapping;
+};
+
+struct backing_file {
+    struct path user_path;
+};
+
+struct fs_struct {
+    struct path root;
+};
+
+struct rb_node {
+    struct rb_node *rb_right, *rb_left;
+};
+
+struct rb_root {
+    struct rb_node *rb_node;
+};
+
+struct maple_tree {
+    void *ma_root;
+};
+
+struct vm_area_struct {
+    unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
+    struct mm_struct *vm_mm;
+    struct file *vm_file;
+};
+
+struct vm_area_struct___5_15 {
+    struct rb_node vm_rb;
+};
+
+typedef struct {
+    void *vdso;
+} mm_context_t;
+
+struct mm_struct {
+    struct maple_tree mm_mt;
+    void *pgd;
+    unsigned long exec_vm, start_code, start_stack, arg_start, arg_end;
+    struct file *exe_file;
+    mm_context_t context;
+};
+
+struct mm_struct___5_15 {
+    struct rb_root mm_rb;
+};
+
+struct signal_struct {
+    atomic_t live;
+    int nr_threads;
+    int group_exit_code;
+    unsigned int flags;
+};
+
+struct sigaction {
+    void *sa_handler;
+};
+
+struct k_sigaction {
+    struct sigaction sa;
+};
+
+struct sched_entity {
+    unsigned long long exec_start, sum_exec_runtime;
+};
+
+struct sched_info {
+    unsigned long long last_arrival;
+};
+
+struct restart_block {
+    struct {
+        unsigned int *uaddr;
+    } futex;
+};
+
+struct thread_struct {
+    unsigned long fsbase;
+};
+
+struct task_struct {
+    unsigned int __state, flags;
+    int on_cpu, exit_state, exit_code, pid, tgid;
+    unsigned int frozen : 1;
+    struct sched_entity se;
+    struct sched_info sched_info;
+    struct mm_struct *mm;
+    struct restart_block restart_block;
+    struct task_struct *real_parent, *group_leader;
+    struct pid *thread_pid;
+    int *clear_child_tid;
+    unsigned long nvcsw, nivcsw, sas_ss_sp, sas_ss_size;
+    unsigned long long start_time, self_exec_id;
+    const struct cred *real_cred;
+    char comm[16];
+    struct fs_struct *fs;
+    struct signal_struct *signal;
+    struct thread_struct thread;
+};
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+/* Part of the user ABI too. */
+struct raw_siginfo {
+    int32_t number, error, code, padding;
+    union {
+        uint64_t address;
+        struct {
+            uint32_t pid, uid;
+        } sender;
+    };
+};

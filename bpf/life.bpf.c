@@ -1,0 +1,87 @@
+/* Fork, exec and exit. The usual case of each ends after a few reads and wakes nobody. */
+#include "life_records.h"
+#include "task_reader.h"
+
+#define ANNOUNCE_AGAIN_NS 10000000000ULL
+
+struct program_key {
+    uint64_t inode;
+    struct root_key root;
+};
+
+/* When each program was last announced. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 2048);
+    __type(key, struct program_key);
+    __type(value, uint64_t);
+} announced SEC(".maps");
+
+/* The daemon moves this forward when it lets go of a root or a C library. */
+uint64_t announcements_expired_ns;
+
+/* Processes whose exit the daemon must hear of at once, to let go of their files. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 65536);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, uint32_t);
+    __type(value, uint8_t);
+} followed SEC(".maps");
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(const uint64_t *arguments)
+{
+    const struct task_struct *parent = (const void *)arguments[0];
+    const struct task_struct *child = (const void *)arguments[1];
+    /* A child that shares the memory is a thread, or is about to exec. */
+    if (parent->signal->nr_threads == 1 || BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm))
+        return 0;
+    const uint32_t pid = watched_pid(child);
+    if (!pid)
+        return 0;
+    struct fork_record record = {{header_of(RECORD_FORK, sizeof(record), pid)},
+                                 .parent_thread_count = parent->signal->nr_threads};
+    read_process_sample(&record.child, child);
+    emit(&record, sizeof(record), false);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(const uint64_t *arguments)
+{
+    const struct task_struct *task = (const void *)arguments[0];
+    const uint32_t pid = watched_pid(task);
+    if (!pid)
+        return 0;
+    const struct program_key key = {.inode = (uint64_t)BPF_CORE_READ(task, mm, exe_file, f_inode),
+                                    .root = read_root_key(task)};
+    const uint64_t now = bpf_ktime_get_ns();
+    const uint64_t *last = bpf_map_lookup_elem(&announced, &key);
+    if (last && *last > announcements_expired_ns && now - *last < ANNOUNCE_AGAIN_NS)
+        return 0;
+    bpf_map_update_elem(&announced, &key, &now, BPF_ANY);
+
+    struct process_sample record = {header_of(RECORD_EXEC, sizeof(record), pid)};
+    read_process_sample(&record, task);
+    emit(&record, sizeof(record), true);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(const uint64_t *arguments)
+{
+    const struct task_struct *task = (const void *)arguments[0];
+    const struct signal_struct *signal = task->signal;
+    const uint32_t pid = signal->live.counter == 0 ? watched_pid(task) : 0;
+    if (!pid)
+        return 0;
+    struct exit_record record = {
+        .header = header_of(RECORD_EXIT, sizeof(record), pid),
+        .start_ns = task->group_leader->start_time,
+        .status = signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code : task->exit_code,
+    };
+    const bool is_followed = bpf_map_delete_elem(&followed, &pid) == 0;
+    emit(&record, sizeof(record), is_followed || (record.status & 0x7f));
+    return 0;
+}

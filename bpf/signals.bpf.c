@@ -1,0 +1,312 @@
+/* Saves a process as a signal kills it. signal_deliver is the last place that still has its
+ * memory, and every thread passes it: one with the signal, the others with SIGKILL. */
+#include "code_walk.h"
+#include "death_copy.h"
+#include "file_reader.h"
+#include "task_reader.h"
+
+enum {
+    SIGILL = 4,
+    SIGTRAP,
+    SIGABRT,
+    SIGBUS,
+    SIGFPE,
+    SIGKILL,
+    SIGSEGV = 11
+};
+enum {
+    SIGXCPU = 24,
+    SIGXFSZ,
+    SIGSYS = 31
+};
+
+#define BIT(number) (1ULL << (number))
+#define FAULT_SIGNALS                                                                              \
+    (BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGSEGV) | BIT(SIGSYS))
+#define CRASH_SIGNALS (FAULT_SIGNALS | BIT(SIGABRT) | BIT(SIGXCPU) | BIT(SIGXFSZ))
+
+#define SIG_DFL 0
+#define SIG_IGN 1
+#define CULPRIT_STACK_LIMIT MAX_RANGE_SIZE
+#define SIBLING_STACK_LIMIT (256 << 10)
+#define ARGUMENTS_LIMIT 4096
+#define INSTRUCTION_BYTES 16
+
+struct process_key {
+    uint64_t start_ns;
+    uint64_t tgid;
+};
+
+/* How many bytes each dying process may still copy. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 4096);
+    __type(key, struct process_key);
+    __type(value, int64_t);
+} dying SEC(".maps");
+
+/* The latest crash signal sent to each process: siginfo has no name, and a pid only as the
+ * receiver's namespace numbers it. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 4096);
+    __type(key, struct process_key);
+    __type(value, struct signal_facts);
+} sent SEC(".maps");
+
+/* By tid. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 2048);
+    __type(key, uint32_t);
+    __type(value, struct caught_faults);
+} caught SEC(".maps");
+
+static const struct caught_faults no_faults;
+
+DEFINE_SCRATCH(death_record)
+DEFINE_SCRATCH(death_thread_record)
+
+static __always_inline bool is_among(uint64_t signals, int signal)
+{
+    return signal < 64 && (signals & BIT(signal));
+}
+
+static __always_inline struct process_key key_of(const struct task_struct *task)
+{
+    return (struct process_key){task->group_leader->start_time, task->tgid};
+}
+
+/* SEND_SIG_NOINFO and SEND_SIG_PRIV stand in for the pointer, as 0 and 1. */
+static __always_inline struct raw_siginfo read_siginfo(const uint64_t *argument)
+{
+    const uint64_t address = read_kernel_word((uint64_t)argument);
+    struct raw_siginfo info = {0};
+    bpf_probe_read_kernel(&info, sizeof(info), (const void *)address);
+    if (address == 1)
+        info.code = 0x80; /* SI_KERNEL */
+    return info;
+}
+
+SEC("tp_btf/signal_generate")
+int on_signal_sent(const uint64_t *arguments)
+{
+    const int signal = (int)arguments[0];
+    const struct task_struct *target = (const void *)arguments[2];
+    if (!is_among(CRASH_SIGNALS, signal))
+        return 0;
+    const struct raw_siginfo info = read_siginfo(&arguments[1]);
+    if (info.code > 0 || !watched_pid(target))
+        return 0;
+
+    const struct task_struct *sender = bpf_get_current_task_btf();
+    const struct process_key key = key_of(target);
+    struct signal_facts facts = {.number = signal,
+                                 .code = info.code,
+                                 .sender_pid = visible_pid(sender),
+                                 .sender_uid = sender->real_cred->uid.val};
+    bpf_core_read(facts.sender_comm, sizeof(facts.sender_comm), &sender->group_leader->comm);
+    bpf_map_update_elem(&sent, &key, &facts, BPF_ANY);
+    return 0;
+}
+
+static __always_inline void read_signal(struct signal_facts *facts, const struct task_struct *task,
+                                        const uint64_t *arguments)
+{
+    const int signal = (int)arguments[0];
+    const struct raw_siginfo info = read_siginfo(&arguments[1]);
+    const struct process_key key = key_of(task);
+    const struct signal_facts *origin = info.code <= 0 ? bpf_map_lookup_elem(&sent, &key) : NULL;
+    if (origin && origin->number == signal) {
+        *facts = *origin;
+        return;
+    }
+    *facts = (struct signal_facts){.number = signal, .code = info.code};
+    if (info.code > 0 && is_among(FAULT_SIGNALS, signal))
+        facts->address = info.address;
+}
+
+static __always_inline struct caught_faults *faults_of(const struct task_struct *task)
+{
+    const uint32_t tid = visible_tid(task);
+    struct caught_faults *faults = bpf_map_lookup_elem(&caught, &tid);
+    return faults && faults->thread_start_ns == task->start_time ? faults : NULL;
+}
+
+/* Only noted: a JVM survives thousands of these. If the thread dies in the handler, its stack
+ * shows which of them was the cause. */
+static __noinline void note_caught_fault(const struct task_struct *task, const uint64_t *arguments)
+{
+    struct caught_faults *faults = faults_of(task);
+    if (!faults) {
+        const uint32_t tid = visible_tid(task);
+        bpf_map_update_elem(&caught, &tid, &no_faults, BPF_ANY);
+        faults = bpf_map_lookup_elem(&caught, &tid);
+        if (!faults)
+            return;
+        faults->thread_start_ns = task->start_time;
+    }
+    struct caught_fault *fault = &faults->faults[faults->count++ % CAUGHT_FAULTS_KEPT];
+    read_signal(&fault->signal, task, arguments);
+    convert_registers(&fault->registers, registers_of(task));
+    fault->time_ns = bpf_ktime_get_ns();
+}
+
+VERIFIED_ONCE int visit_code(uint64_t vma_address)
+{
+    const struct path_walk *walk = get_path_walk();
+    if (walk && emit_mapping(vma_address) && (walk->record.flags & MAPPING_DELETED))
+        copy_deleted_library(vma_address);
+    return 0;
+}
+
+/* For a mapping that the walk would not report, or may not reach. */
+VERIFIED_ONCE int emit_mapping_at(uint64_t address)
+{
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct vm_area_struct *vma = vma_seek(BPF_CORE_READ(task, mm), address);
+    return vma && BPF_CORE_READ(vma, vm_start) <= address && emit_mapping((uint64_t)vma);
+}
+
+static __noinline bool save_process(const struct task_struct *task, uint32_t pid,
+                                    const uint64_t *arguments)
+{
+    struct death_record *death = get_death_record();
+    struct copier *copier = get_copier();
+    if (!death || !copier)
+        return false;
+    death->process.sample.header = header_of(RECORD_DEATH, sizeof(*death), pid);
+    read_process_detail(&death->process, task);
+    read_signal(&death->signal, task, arguments);
+    death->time_ns = bpf_ktime_get_ns();
+    death->tid = visible_tid(task);
+    if (!emit(death, sizeof(*death), false))
+        return false;
+
+    const uint64_t start = death->process.arguments_start;
+    copy_range(start, lower_top(start + ARGUMENTS_LIMIT, start, death->process.arguments_end));
+    begin_files(RECORD_DEATH_MAPPING, pid, death->process.root);
+    if (!walk_code(BPF_CORE_READ(task, mm)))
+        copier->losses |= LOST_MAPPINGS;
+    return true;
+}
+
+/* What it takes to explain one fault: the instruction, and what lies at the address. */
+static __always_inline void save_fault_site(uint64_t pc, uint64_t address)
+{
+    emit_mapping_at(pc);
+    emit_mapping_at(address);
+    copy_range(pc, pc + INSTRUCTION_BYTES);
+}
+
+/* A handler on the alternate stack leaves the interrupted frames on the ordinary one. */
+static __always_inline void save_interrupted_stack(const struct task_struct *task,
+                                                   const struct caught_faults *faults,
+                                                   uint64_t limit)
+{
+    if (registers_of(task)->sp - task->sas_ss_sp >= task->sas_ss_size)
+        return;
+    for (uint64_t back = 1; back <= CAUGHT_FAULTS_KEPT && back <= faults->count; back++) {
+        const uint64_t index = (faults->count - back) % CAUGHT_FAULTS_KEPT;
+        const uint64_t sp = faults->faults[index].registers.value[REGISTER_SP];
+        if (sp - task->sas_ss_sp >= task->sas_ss_size) {
+            copy_stack(sp, limit);
+            return;
+        }
+    }
+}
+
+static __noinline void save_thread(const struct task_struct *task, uint32_t pid, bool is_culprit)
+{
+    struct death_thread_record *record = get_death_thread_record();
+    const struct death_record *death = get_death_record();
+    struct copier *copier = get_copier();
+    if (!record || !death || !copier)
+        return;
+    const struct caught_faults *faults = faults_of(task);
+    const uint64_t limit = is_culprit || faults ? CULPRIT_STACK_LIMIT : SIBLING_STACK_LIMIT;
+    bpf_probe_read_kernel(&record->caught, sizeof(record->caught), faults ? faults : &no_faults);
+
+    begin_files(RECORD_DEATH_MAPPING, pid, read_root_key(task));
+    if (is_culprit)
+        save_fault_site(registers_of(task)->ip, death->signal.address);
+    for (uint64_t i = 0; i < CAUGHT_FAULTS_KEPT && i < record->caught.count; i++) {
+        const struct caught_fault *fault = &record->caught.faults[i];
+        save_fault_site(fault->registers.value[REGISTER_PC], fault->signal.address);
+    }
+
+    copier->unreadable_pages = 0;
+    copy_stack(registers_of(task)->sp, limit);
+    save_interrupted_stack(task, &record->caught, limit);
+    record->unreadable_pages = copier->unreadable_pages;
+
+    record->thread.sample.header = header_of(RECORD_DEATH_THREAD, sizeof(*record), pid);
+    read_thread_detail(&record->thread, task);
+    record->losses = copier->losses;
+    emit(record, sizeof(*record), is_culprit);
+}
+
+SEC("tp_btf/signal_deliver")
+int on_signal_delivered(const uint64_t *arguments)
+{
+    const int signal = (int)arguments[0];
+    if (!is_among(CRASH_SIGNALS | BIT(SIGKILL), signal))
+        return 0;
+    const struct task_struct *task = bpf_get_current_task_btf();
+    const uint32_t pid = watched_pid(task);
+    const struct k_sigaction *action = (const void *)read_kernel_word((uint64_t)&arguments[2]);
+    const uint64_t handler = (uint64_t)BPF_CORE_READ(action, sa.sa_handler);
+    struct copier *copier = get_copier();
+    if (!pid || !copier || handler == SIG_IGN)
+        return 0;
+    if (handler != SIG_DFL) {
+        note_caught_fault(task, arguments);
+        return 0;
+    }
+
+    /* Threads also get SIGKILL at an ordinary exit or exec, and then find no entry. */
+    const struct process_key key = key_of(task);
+    const int64_t whole_budget = PROCESS_BUDGET;
+    const bool is_culprit = signal != SIGKILL && !(task->signal->flags & SIGNAL_UNKILLABLE) &&
+                            bpf_map_update_elem(&dying, &key, &whole_budget, BPF_NOEXIST) == 0;
+    int64_t *budget = bpf_map_lookup_elem(&dying, &key);
+    if (!budget)
+        return 0;
+
+    const int64_t allowed = *budget;
+    copier->pid = pid;
+    copier->losses = 0;
+    copier->bytes_left = allowed;
+    copier->file_bytes_left = DELETED_FILES_BUDGET;
+    if (is_culprit && !save_process(task, pid, arguments))
+        return 0;
+    save_thread(task, pid, is_culprit);
+    __sync_fetch_and_add(budget, copier->bytes_left - allowed);
+    return 0;
+}
+
+/* Run by the daemon, about its own page at `address` that is mapped from a file and starts with
+ * `marker`. Tries one guess at the layout, and keeps it if the marker is found that way. */
+SEC("raw_tp")
+int calibrate(const struct bpf_raw_tracepoint_args *context)
+{
+    const uint64_t address = context->args[0], marker = context->args[1];
+    const uint64_t gib = 1ULL << 30, gibs_below_page_table = context->args[2];
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+
+    kernel_memory.page_table_levels = context->args[3];
+    kernel_memory.direct_map =
+        ((uint64_t)BPF_CORE_READ(mm, pgd) / gib - gibs_below_page_table) * gib;
+    const uint64_t physical = physical_address((uint64_t)mm, address);
+    if (!physical || read_kernel_word(kernel_memory.direct_map + physical) != marker) {
+        kernel_memory.direct_map = 0;
+        return false;
+    }
+    const struct vm_area_struct *vma = vma_seek(mm, address);
+    const uint64_t page = cached_page((uint64_t)BPF_CORE_READ(vma, vm_file), 0);
+    if (page)
+        kernel_memory.page_array =
+            page - (physical >> PAGE_SHIFT) * bpf_core_type_size(struct page);
+    return true;
+}

@@ -1,0 +1,65 @@
+/* Reads what every thread is waiting for. Iterators cost the threads nothing, and see waits that
+ * began before mlmon did. They never sleep, so the event loop can run them. */
+#include "task_reader.h"
+
+SEC("iter/task")
+int sample_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    const uint32_t pid = task ? watched_pid(task) : 0;
+    if (!pid)
+        return 0;
+
+    if (speaks_for_process(task)) {
+        struct process_sample process = {header_of(RECORD_PROCESS_SAMPLE, sizeof(process), pid)};
+        read_process_sample(&process, task);
+        bpf_seq_write(context->meta->seq, &process, sizeof(process));
+    }
+
+    struct thread_sample thread = {header_of(RECORD_THREAD_SAMPLE, sizeof(thread), pid)};
+    read_thread_sample(&thread, task);
+    bpf_seq_write(context->meta->seq, &thread, sizeof(thread));
+    return 0;
+}
+
+/* A process_detail is too large for the stack. Per-CPU space will not do either, since several
+ * workers read at once and can preempt each other. */
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct process_detail);
+} reader_space SEC(".maps");
+
+static __noinline void describe_process(struct seq_file *output, struct task_struct *task,
+                                        uint32_t pid)
+{
+    struct process_detail *process = bpf_task_storage_get(&reader_space, bpf_get_current_task_btf(),
+                                                          NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!process)
+        return;
+    process->sample.header = header_of(RECORD_PROCESS_DETAIL, sizeof(*process), pid);
+    read_process_detail(process, task);
+    bpf_seq_write(output, process, sizeof(*process));
+}
+
+static __noinline void describe_thread(struct seq_file *output, struct task_struct *task,
+                                       uint32_t pid)
+{
+    struct thread_detail thread = {{header_of(RECORD_THREAD_DETAIL, sizeof(thread), pid)}};
+    read_thread_detail(&thread, task);
+    bpf_seq_write(output, &thread, sizeof(thread));
+}
+
+SEC("iter/task")
+int describe_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    const uint32_t pid = task ? watched_pid(task) : 0;
+    if (!pid)
+        return 0;
+    if (speaks_for_process(task))
+        describe_process(context->meta->seq, task, pid);
+    describe_thread(context->meta->seq, task, pid);
+    return 0;
+}

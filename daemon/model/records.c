@@ -1,0 +1,84 @@
+#include "model/records.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include "base/text.h"
+
+#define MAX_COMMAND_LENGTH 2048
+
+bool record_next(struct cursor *cursor, struct record *record)
+{
+    struct cursor peek = *cursor;
+    if (!cursor_read(&peek, &record->header, sizeof(record->header)) ||
+        record->header.size < sizeof(record->header))
+        return false;
+    record->bytes = cursor_take(cursor, record->header.size);
+    return record->bytes != NULL;
+}
+
+void record_unpack(const struct record *record, void *destination, size_t size)
+{
+    const size_t present = MIN(size, record->header.size);
+    memcpy(destination, record->bytes, present);
+    memset((char *)destination + present, 0, size - present);
+}
+
+char *mapping_record_path(const struct mapping_record *mapping)
+{
+    const size_t start = offsetof(struct mapping_record, names);
+    size_t end = MIN(MAX(mapping->header.size, start) - start, sizeof(mapping->names));
+    struct text path = {0};
+    if (mapping->flags & MAPPING_PATH_CUT)
+        text_add(&path, "...");
+    while (end > 0 && mapping->names[end - 1] != '\0')
+        end--;
+    while (end > 0) {
+        size_t name = end - 1;
+        while (name > 0 && mapping->names[name - 1] != '\0')
+            name--;
+        text_add(&path, "/");
+        text_add(&path, mapping->names + name);
+        end = name;
+    }
+    return text_take(&path);
+}
+
+bool file_key_equals(const struct file_key *a, const struct file_key *b)
+{
+    return a->inode == b->inode && a->device == b->device && a->size == b->size &&
+           a->modified_ns == b->modified_ns;
+}
+
+char *command_from_arguments(const char *arguments, size_t size)
+{
+    AUTO_TEXT struct text command = {0};
+    for (size_t at = 0; at < size;) {
+        const size_t length = strnlen(arguments + at, size - at);
+        if (length) {
+            text_separate(&command, " ");
+            text_append(&command, arguments + at, length);
+        }
+        at += length + 1;
+    }
+    return string_shorten(command.data, MAX_COMMAND_LENGTH);
+}
+
+struct futex_call thread_futex_call(const struct thread_sample *thread)
+{
+    const int lock_pi2 = 13; /* newer than some of the headers that we build with */
+    const int operation = (int)thread->arguments[1] & FUTEX_CMD_MASK;
+    const bool inherits_priority = operation == FUTEX_LOCK_PI || operation == lock_pi2;
+    if (thread->syscall != SYS_futex ||
+        !(operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET || inherits_priority))
+        return (struct futex_call){0};
+    return (struct futex_call){
+        .is_wait = true,
+        .is_private = thread->arguments[1] & FUTEX_PRIVATE_FLAG,
+        .is_timed = thread->arguments[3] != 0,
+        .inherits_priority = inherits_priority,
+        .has_bitset = operation == FUTEX_WAIT_BITSET,
+        .address = thread->arguments[0],
+        .expected = (uint32_t)thread->arguments[2],
+    };
+}

@@ -1,0 +1,44 @@
+/* Reading the records of include/ from a buffer. */
+#pragma once
+
+#include "base/cursor.h"
+#include "file_records.h"
+#include "task_records.h"
+
+/* A record in a buffer, at any alignment. */
+struct record {
+    struct record_header header;
+    const void *bytes;
+};
+
+/* False at the end, or at a record that does not fit. */
+bool record_next(struct cursor *cursor, struct record *record);
+
+/* Copies the record into its struct, and zero-fills what was cut short. */
+void record_unpack(const struct record *record, void *destination, size_t size);
+
+#define RECORD_AS(type, record)                                                                    \
+    ({                                                                                             \
+        struct type unpacked_;                                                                     \
+        record_unpack(record, &unpacked_, sizeof(unpacked_));                                      \
+        unpacked_;                                                                                 \
+    })
+
+/* NULL for anonymous memory. A path that was cut starts with "...". */
+char *mapping_record_path(const struct mapping_record *mapping);
+
+bool file_key_equals(const struct file_key *a, const struct file_key *b);
+
+/* A command line from its NUL-separated arguments; NULL if there are none. */
+char *command_from_arguments(const char *arguments, size_t size);
+
+/* What a thread's futex call is doing. */
+struct futex_call {
+    bool is_wait; /* false for every other system call too */
+    bool is_private, is_timed, inherits_priority;
+    bool has_bitset;
+    uint64_t address;
+    uint32_t expected;
+};
+
+struct futex_call thread_futex_call(const struct thread_sample *thread);

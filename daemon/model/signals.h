@@ -1,0 +1,11 @@
+/* Signals by name. */
+#pragma once
+
+#include "death_records.h"
+#include "model/process.h"
+
+/* "SIGSEGV", or "signal 40". */
+char *signal_name(int number);
+
+/* Overwrites `report`. */
+void signal_describe(const struct signal_facts *facts, uint32_t tid, struct signal_report *report);

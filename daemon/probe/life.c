@@ -1,0 +1,34 @@
+#include "probe/life.h"
+
+#include "base/clock.h"
+#include "life.skel.h"
+
+void life_close(struct life_bpf *life)
+{
+    life_bpf__destroy(life);
+}
+DEFINE_POINTER_CLEANUP(struct life_bpf *, life_close)
+
+int life_open(const struct probe_setup *setup, struct life_bpf **life)
+{
+    AUTO(life_closep) struct life_bpf *skeleton = life_bpf__open();
+    if (!skeleton)
+        return -errno;
+    const int result = SKELETON_LOAD(skeleton, setup) ?: life_bpf__attach(skeleton);
+    if (result == 0)
+        *life = TAKE(skeleton);
+    return result;
+}
+
+void life_follow(struct life_bpf *life, uint32_t pid)
+{
+    /* With the map full, the exit is still seen at the next scan. */
+    if (life)
+        bpf_map_update_elem(bpf_map__fd(life->maps.followed), &pid, &(uint8_t){1}, BPF_ANY);
+}
+
+void life_forget_programs(struct life_bpf *life)
+{
+    if (life)
+        life->bss->announcements_expired_ns = clock_monotonic() * 1000;
+}

@@ -1,0 +1,16 @@
+/* The probes on fork, exec and exit. These functions accept NULL, for a kernel that refused them.
+ */
+#pragma once
+
+#include "probe/skeleton.h"
+
+struct life_bpf;
+
+int life_open(const struct probe_setup *setup, struct life_bpf **life);
+void life_close(struct life_bpf *life);
+
+/* Makes this process's exit wake the daemon. */
+void life_follow(struct life_bpf *life, uint32_t pid);
+
+/* Makes the next exec of every program count as new. */
+void life_forget_programs(struct life_bpf *life);

@@ -1,0 +1,91 @@
+#include "probe/probes.h"
+
+#include "base/alloc.h"
+#include "base/log.h"
+
+void probes_close(struct probes *probes)
+{
+    loads_close(probes->loads);
+    libraries_close(probes->libraries);
+    life_close(probes->life);
+    signals_close(probes->signals);
+    waits_close(probes->waits);
+    ring_buffer__free(probes->ring);
+    closep(&probes->setup.events_fd);
+    closep(&probes->setup.lost_records_fd);
+    free(probes);
+}
+
+static int on_ring_record(void *context, void *bytes, size_t size)
+{
+    struct probes *probes = context;
+    struct cursor cursor = cursor_over(bytes, size);
+    struct record record;
+    if (record_next(&cursor, &record))
+        probes->options.handler(probes->options.context, &record);
+    probes->bytes_left -= MIN(size, probes->bytes_left);
+    return probes->bytes_left ? 0 : -EAGAIN;
+}
+
+static int open_ring(struct probes *probes)
+{
+    struct probe_setup *setup = &probes->setup;
+    setup->events_fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "events", 0, 0, EVENT_RING_SIZE, NULL);
+    if (setup->events_fd < 0)
+        return -errno;
+    setup->lost_records_fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "lost_records", sizeof(uint32_t),
+                                            sizeof(uint64_t), 1, NULL);
+    if (setup->lost_records_fd < 0)
+        return -errno;
+    probes->ring = ring_buffer__new(setup->events_fd, on_ring_record, probes, NULL);
+    return probes->ring ? 0 : -errno;
+}
+
+static void warn_if_refused(int result, const char *part, const char *consequence)
+{
+    if (result < 0)
+        log_warning("the kernel refused the %s (%s), so %s; MLMON_DEBUG=1 shows the details", part,
+                    strerror(-result), consequence);
+}
+
+int probes_open(const struct probe_options *options, struct probes **result_probes)
+{
+    struct probe_setup setup;
+    int result = probe_setup_init(&setup, options->ancestor);
+    if (result < 0)
+        return result;
+    AUTO(probes_closep) struct probes *probes = NEW(struct probes);
+    probes->options = *options;
+    probes->setup = setup;
+    result = waits_open(&setup, &probes->waits);
+    if (result < 0)
+        return result;
+    result = open_ring(probes);
+    if (result < 0)
+        return log_failure(result, "cannot create the event ring: %m");
+
+    warn_if_refused(signals_open(&probes->setup, &probes->signals), "signal probes",
+                    "crashes go unreported");
+    warn_if_refused(life_open(&probes->setup, &probes->life), "process probes",
+                    "short-lived processes get poorer reports");
+    warn_if_refused(libraries_open(&probes->setup, &probes->libraries), "library iterator",
+                    "only crashes and proved deadlocks are reported");
+    if (options->watch_loads)
+        warn_if_refused(loads_open(&probes->setup, &probes->loads), "dlopen probes",
+                        "library loads go unseen");
+    *result_probes = TAKE(probes);
+    return 0;
+}
+
+void probes_drain(struct probes *probes)
+{
+    probes->bytes_left = EVENT_RING_SIZE;
+    ring_buffer__consume(probes->ring);
+}
+
+uint64_t probes_lost_records(const struct probes *probes)
+{
+    uint64_t count = 0;
+    bpf_map_lookup_elem(probes->setup.lost_records_fd, &(uint32_t){0}, &count);
+    return count;
+}

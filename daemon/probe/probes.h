@@ -1,0 +1,42 @@
+/* All of the BPF programs, and the ring that they send their records through. */
+#pragma once
+
+#include "model/records.h"
+#include "probe/libraries.h"
+#include "probe/life.h"
+#include "probe/loads.h"
+#include "probe/signals.h"
+#include "probe/waits.h"
+
+typedef void (*record_handler)(void *context, const struct record *record);
+
+struct probe_options {
+    uint32_t ancestor; /* see struct scope */
+    bool watch_loads;
+    record_handler handler;
+    void *context;
+};
+
+struct probes {
+    struct probe_options options;
+    struct probe_setup setup;
+    struct ring_buffer *ring;
+    size_t bytes_left; /* of the current drain */
+    struct waits_bpf *waits;
+    /* Each of these is NULL if it is switched off or the kernel refused it. */
+    struct signals_bpf *signals;
+    struct life_bpf *life;
+    struct libraries_bpf *libraries;
+    struct loads_bpf *loads;
+};
+
+/* Logs why it fails, or which parts are left out. */
+int probes_open(const struct probe_options *options, struct probes **probes);
+void probes_close(struct probes *probes);
+DEFINE_POINTER_CLEANUP(struct probes *, probes_close)
+
+/* Hands over what is in the ring. It stops after one ring's worth, so a flood cannot hold it. */
+void probes_drain(struct probes *probes);
+
+/* How many records found the ring full, ever. */
+uint64_t probes_lost_records(const struct probes *probes);

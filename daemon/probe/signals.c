@@ -1,0 +1,62 @@
+#include "probe/signals.h"
+
+#include <sys/mman.h>
+#include <sys/random.h>
+
+#include "base/io.h"
+#include "base/log.h"
+#include "death_records.h"
+#include "signals.skel.h"
+
+#define MAX_PHYSICAL_GIB 65536
+
+void signals_close(struct signals_bpf *signals)
+{
+    signals_bpf__destroy(signals);
+}
+DEFINE_POINTER_CLEANUP(struct signals_bpf *, signals_close)
+
+/* The kernel's map of physical memory starts on a GiB boundary, some way below our page table. */
+static bool search_direct_map(int program, const void *page, uint64_t marker)
+{
+    for (uint64_t gibs = 0; gibs < MAX_PHYSICAL_GIB; gibs++) {
+        for (uint64_t levels = 4; levels <= 5; levels++) {
+            const uint64_t guess[] = {(uintptr_t)page, marker, gibs, levels};
+            LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = guess, .ctx_size_in = sizeof(guess));
+            if (bpf_prog_test_run_opts(program, &run) < 0)
+                return false;
+            if (run.retval)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool calibrate(const struct signals_bpf *signals)
+{
+    uint64_t marker;
+    if (getrandom(&marker, sizeof(marker), GRND_INSECURE) != sizeof(marker))
+        return false;
+    AUTO_CLOSE int file = io_memory_file(&marker, sizeof(marker));
+    void *page = mmap(NULL, USER_PAGE_SIZE, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
+    if (page == MAP_FAILED)
+        return false;
+    const bool found = search_direct_map(bpf_program__fd(signals->progs.calibrate), page, marker);
+    munmap(page, USER_PAGE_SIZE);
+    return found && signals->bss->kernel_memory.page_array;
+}
+
+int signals_open(const struct probe_setup *setup, struct signals_bpf **signals)
+{
+    AUTO(signals_closep) struct signals_bpf *skeleton = signals_bpf__open();
+    int result = skeleton ? SKELETON_LOAD(skeleton, setup) : -errno;
+    if (result < 0)
+        return result;
+    if (!calibrate(skeleton))
+        log_warning("cannot find the kernel's map of physical memory: crash stacks may be cut by "
+                    "NUMA balancing, or lack names from deleted libraries");
+    result = signals_bpf__attach(skeleton);
+    if (result == 0)
+        *signals = TAKE(skeleton);
+    return result;
+}

@@ -1,0 +1,73 @@
+#include "probe/skeleton.h"
+
+#include <linux/capability.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/io.h"
+#include "base/log.h"
+
+#define MAX_ITERATOR_OUTPUT (256 * MIB)
+
+/* A verifier log helps a developer and nobody else. */
+PRINTF_LIKE(2, 0)
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    return level != LIBBPF_DEBUG && log_is_debugging() ? vfprintf(stderr, format, arguments) : 0;
+}
+
+static bool has_admin_capability(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3];
+    return syscall(SYS_capget, &header, data) == 0 &&
+           (data[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN));
+}
+
+int probe_setup_init(struct probe_setup *setup, uint32_t ancestor)
+{
+    if (!has_admin_capability())
+        return log_failure(EPERM, "this needs root (CAP_SYS_ADMIN) to load BPF: run it with sudo");
+    if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
+        return log_failure(EOPNOTSUPP, "the kernel has no BTF (/sys/kernel/btf/vmlinux): boot one "
+                                       "built with CONFIG_DEBUG_INFO_BTF, or mount /sys");
+    struct stat namespace;
+    AUTO_FREE char *self = io_read_link(-1, "/proc/self");
+    if (!self || strtol(self, NULL, 10) != getpid() || stat("/proc/self/ns/pid", &namespace) < 0)
+        return log_failure(ENOENT, "/proc does not show this PID namespace: mount it anew, as "
+                                   "unshare --mount-proc does");
+
+    libbpf_set_print(print_libbpf);
+    *setup = (struct probe_setup){
+        .scope = {.pid_namespace = namespace.st_ino, .ancestor = ancestor},
+        .events_fd = -1,
+        .lost_records_fd = -1,
+    };
+    return 0;
+}
+
+static int share_map(struct bpf_object *object, const char *name, int fd)
+{
+    struct bpf_map *map = bpf_object__find_map_by_name(object, name);
+    return fd >= 0 ? bpf_map__reuse_fd(map, fd) : bpf_map__set_autocreate(map, false);
+}
+
+int probe_prepare(struct bpf_object *object, const struct probe_setup *setup)
+{
+    return share_map(object, "events", setup->events_fd)
+               ?: share_map(object, "lost_records", setup->lost_records_fd);
+}
+
+int probe_iterate(int link_fd, struct text *output)
+{
+    AUTO_CLOSE int fd = bpf_iter_create(link_fd);
+    if (fd < 0)
+        return fd;
+    int result;
+    /* The kernel pauses an iterator that has gone a long way without output. */
+    do
+        result = io_read_all(fd, MAX_ITERATOR_OUTPUT, output);
+    while (result == -EAGAIN);
+    return result;
+}

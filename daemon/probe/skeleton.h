@@ -1,0 +1,27 @@
+/* What the loaders of all BPF programs share. */
+#pragma once
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+
+#include "base/text.h"
+#include "record.h"
+
+struct probe_setup {
+    struct scope scope;
+    int events_fd, lost_records_fd; /* -1 for a program that sends no events */
+};
+
+/* Checks what every program needs, and finds our PID namespace. Logs what is missing. */
+int probe_setup_init(struct probe_setup *setup, uint32_t ancestor);
+
+/* Gives an opened object the shared maps. */
+int probe_prepare(struct bpf_object *object, const struct probe_setup *setup);
+
+#define SKELETON_LOAD(skeleton, setup)                                                             \
+    ((skeleton)->rodata->scope = (setup)->scope,                                                   \
+     probe_prepare((skeleton)->obj, setup) ?: bpf_object__load_skeleton((skeleton)->skeleton))
+
+/* Runs an attached iterator to its end, and appends its output. */
+int probe_iterate(int link_fd, struct text *output);
