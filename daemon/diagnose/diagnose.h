@@ -1,0 +1,24 @@
+/* From facts to a verdict. Each function takes an incident that has only its processes, and fills
+ * in its kind, cause, confidence, priority, culprits, four lines and fingerprint. No I/O. */
+#pragma once
+
+#include "model/incident.h"
+
+struct hang_criteria {
+    uint64_t hang_after_ms;
+    const struct thread_id *known; /* culprits of hangs that are reported already */
+    size_t known_count;
+};
+
+/* False, with the incident unchanged, if nothing new is stuck. Otherwise the process to blame is
+ * moved to the front. */
+bool diagnose_hang(struct incident *incident, const struct hang_criteria *criteria);
+
+void diagnose_crash(struct incident *incident);
+
+/* `exit_code` is 0 while the process lives. */
+void diagnose_load_failure(struct incident *incident, int exit_code);
+bool diagnose_is_gpu_load(const char *library, const char *reason);
+
+/* `hang` is the incident that has ended. */
+void diagnose_recovery(struct incident *incident, const struct incident *hang, bool has_exited);

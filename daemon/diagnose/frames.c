@@ -1,0 +1,103 @@
+#include "diagnose/frames.h"
+
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+#define MAX_NAME_LENGTH 100
+
+bool frame_is_loader(const struct frame *frame)
+{
+    return frame_is_in_module(frame, "ld-linux*|ld-2.*.so");
+}
+
+bool frame_is_system(const struct frame *frame)
+{
+    return frame->language == LANGUAGE_KERNEL || frame_is_loader(frame) ||
+           frame_is_in_module(frame, "libc.so*|libc-2.*|libpthread[.-]*|libdl[.-]*|ld-musl*|"
+                                     "libstdc++*|libc++*|libgcc_s*|libunwind*|\\[vdso]") ||
+           frame_is_function(frame, "std::*|__gthread_*|__gnu_cxx::*|__cxxabiv1::*|__cxa_*|_start");
+}
+
+bool frame_is_openmp(const struct frame *frame)
+{
+    return frame_is_in_module(frame, "libgomp*|libomp[.-]*|libiomp*") ||
+           frame_is_function(frame, "GOMP_*|gomp_*|__kmp*|kmp_*");
+}
+
+const struct frame *stack_innermost_own(const struct stack *stack)
+{
+    VEC_FOREACH(frame, &stack->frames)
+        if (!frame_is_system(frame))
+            return frame;
+    return NULL;
+}
+
+const struct frame *stack_innermost_caller(const struct stack *stack)
+{
+    VEC_FOREACH(frame, &stack->frames)
+        if (!frame_is_system(frame) && !frame_is_openmp(frame))
+            return frame;
+    return NULL;
+}
+
+/* The loader's own functions have no names without its debug file, so go by who calls whom. */
+const struct frame *stack_initializer(const struct stack *stack)
+{
+    for (size_t i = 0; i + 1 < stack->frames.count; i++) {
+        const struct frame *frame = &stack->frames.items[i];
+        if (!frame->module || frame_is_system(frame) || !frame_is_loader(frame + 1))
+            continue;
+        for (const struct frame *outer = frame + 1; outer < VEC_END(&stack->frames); outer++) {
+            if (frame_is_function(outer, "exit|dlclose"))
+                return NULL;
+            if (!frame_is_system(outer))
+                break;
+        }
+        return frame;
+    }
+    return NULL;
+}
+
+char *frame_label(const struct frame *frame)
+{
+    const char *module = path_base_name(frame->module);
+    if (!frame->function)
+        return string_format("%s%s0x%" PRIx64, string_or(module, ""), module ? "+" : "",
+                             frame->offset);
+    AUTO_FREE char *whole = string_copy_n(frame->function, frame_name_length(frame));
+    AUTO_FREE char *name = string_shorten(whole, MAX_NAME_LENGTH);
+    if (frame->file && frame->line)
+        return string_format("%s (%s:%u)", name, path_base_name(frame->file), frame->line);
+    return module ? string_format("%s (%s)", name, module) : TAKE(name);
+}
+
+static void add_step(struct text *look, const struct frame *frame)
+{
+    AUTO_FREE char *label = frame_label(frame);
+    text_separate(look, " > ");
+    text_add(look, label);
+}
+
+static const struct frame *nearest_named_caller(const struct stack *stack,
+                                                const struct frame *frame)
+{
+    for (const struct frame *outer = frame + 1; outer < VEC_END(&stack->frames); outer++)
+        if (outer->function && !frame_is_system(outer) && !frame_is_openmp(outer))
+            return outer;
+    return NULL;
+}
+
+char *stack_look(const struct stack *stack)
+{
+    const struct frame *frame = stack_innermost_caller(stack) ?: stack->frames.items;
+    if (!stack->frames.count)
+        return NULL;
+    struct text look = {0};
+    const struct frame *named = frame->function ? NULL : nearest_named_caller(stack, frame);
+    if (named)
+        add_step(&look, named);
+    add_step(&look, frame);
+    return text_take(&look);
+}

@@ -1,0 +1,24 @@
+/* What a stack says about its thread. */
+#pragma once
+
+#include "model/stack.h"
+
+/* In the C or C++ runtime or the loader: where trouble shows, and rarely where it starts. */
+bool frame_is_system(const struct frame *frame);
+bool frame_is_loader(const struct frame *frame);
+bool frame_is_openmp(const struct frame *frame);
+
+/* The innermost frame that is not in the system's libraries, or NULL. */
+const struct frame *stack_innermost_own(const struct stack *stack);
+
+/* The innermost frame that is in neither those nor a threading runtime, or NULL. */
+const struct frame *stack_innermost_caller(const struct stack *stack);
+
+/* The outermost frame of the innermost static initializer that the loader has called, or NULL. */
+const struct frame *stack_initializer(const struct stack *stack);
+
+/* "function (libx.so)", "function (file.c:12)" or "libx.so+0x1234". */
+char *frame_label(const struct frame *frame);
+
+/* Where a person should start reading this stack; NULL if it is empty. */
+char *stack_look(const struct stack *stack);

@@ -1,0 +1,59 @@
+/* A library that would not load. */
+#include <syslog.h>
+
+#include "base/alloc.h"
+#include "diagnose/verdict.h"
+
+static const char gpu_libraries[] =
+    "libcuda*|libcudnn*|libcublas*|libcufft*|libcurand*|libcusolver*|libcusparse*|libcupti*|"
+    "libcufile*|libcutensor*|libnccl*|libnvidia-*|libnvrtc*|libnvinfer*|libnvJitLink*|"
+    "libnvToolsExt*|"
+    "libnvshmem*|libnvjpeg*|libnpp*|libamdhip*|libhip*|libhsa-*|librccl*|librocm*|librocblas*|"
+    "libMIOpen*";
+
+/* NCCL tries these at every start, and nearly every site lacks them. */
+static const char optional_plugins[] = "libnccl-*|librccl-*";
+
+static bool is_gpu_library(const char *path)
+{
+    const char *name = path_base_name(path);
+    return string_matches(name, gpu_libraries) && !string_matches(name, optional_plugins);
+}
+
+bool diagnose_is_gpu_load(const char *library, const char *reason)
+{
+    AUTO_FREE char *object = string_copy_n(reason, strcspn(reason, ":"));
+    return is_gpu_library(library) || is_gpu_library(object);
+}
+
+static const struct {
+    const char *reason, *cause, *next;
+} meanings[] = {
+    {"*No such file*", "library-missing",
+     "install it, or add its folder to LD_LIBRARY_PATH or the loader's cache."},
+    {"*undefined symbol*|*version*not found*", "library-mismatch",
+     "it was built against other versions than those found: install matching ones."},
+    {"*", "library-unusable", "check that file with ldd and file, and install it again."},
+};
+
+void diagnose_load_failure(struct incident *incident, int exit_code)
+{
+    const struct failed_load *failure = incident_subject(incident)->failed_loads.items;
+    struct text why = {0};
+    if (string_starts_with(failure->reason, failure->library))
+        text_format(&why, "cannot load %s", failure->reason);
+    else
+        text_format(&why, "cannot load %s: %s", failure->library, failure->reason);
+    if (exit_code)
+        text_format(&why, "; the process then exited with status %d", exit_code);
+    else
+        incident->priority = LOG_INFO;
+
+    size_t i = 0;
+    while (!string_matches(failure->reason, meanings[i].reason))
+        i++;
+    AUTO_FREE char *next = string_format(
+        "%s%s", meanings[i].next, exit_code ? "" : " The job may be running without its GPU.");
+    verdict_set(incident, CONFIDENCE_CERTAIN, meanings[i].cause, text_take(&why), next);
+    verdict_finish(incident, INCIDENT_LOAD_FAILURE);
+}

@@ -1,0 +1,141 @@
+#include "diagnose/verdict.h"
+
+#include <syslog.h>
+
+#include "base/alloc.h"
+#include "diagnose/fingerprint.h"
+#include "diagnose/frames.h"
+
+#define PLACES_TO_LOOK 3
+
+struct suspect suspect_of(const struct process *process, const struct thread *thread)
+{
+    return (struct suspect){process, thread, process_stack_of(process, thread)};
+}
+
+struct suspect suspect_find(const struct incident *incident, uint32_t pid, uint32_t tid)
+{
+    const struct process *process = incident_find_process(incident, pid);
+    return suspect_of(process, process ? process_find_thread(process, tid) : NULL);
+}
+
+bool suspect_has_waited(const struct suspect *suspect, uint64_t duration_ms)
+{
+    const struct thread *thread = suspect->thread;
+    return (thread->motion == MOTION_BLOCKED || thread->motion == MOTION_REPEATING) &&
+           thread->motion_ms >= duration_ms;
+}
+
+bool suspect_is_known(const struct suspect *suspect, const struct hang_criteria *criteria)
+{
+    for (size_t i = 0; i < criteria->known_count; i++)
+        if (criteria->known[i].tid == suspect->thread->tid)
+            return true;
+    return false;
+}
+
+void verdict_blame(struct incident *incident, const struct suspect *suspect)
+{
+    VEC_PUSH(&incident->culprits, (struct thread_id){suspect->process->pid, suspect->thread->tid});
+}
+
+void verdict_set(struct incident *incident, enum confidence confidence, const char *cause,
+                 char *why, const char *next)
+{
+    incident->confidence = confidence;
+    string_replace(&incident->cause, string_copy(cause));
+    string_replace(&incident->why, why);
+    string_replace(&incident->next, string_copy(next));
+}
+
+static void put_subject_first(struct incident *incident)
+{
+    struct process *subject = incident->culprits.count
+                                  ? incident_find_process(incident, incident->culprits.items[0].pid)
+                                  : NULL;
+    if (!subject)
+        return;
+    const struct process moved = *subject;
+    VEC_REMOVE(&incident->processes, subject - incident->processes.items);
+    VEC_INSERT(&incident->processes, 0, moved);
+}
+
+static uint32_t priority_of(const struct incident *incident)
+{
+    if (incident->kind != INCIDENT_HANG && incident->kind != INCIDENT_CRASH)
+        return LOG_NOTICE;
+    return incident->confidence == CONFIDENCE_CERTAIN  ? LOG_ERR
+           : incident->confidence == CONFIDENCE_LIKELY ? LOG_WARNING
+                                                       : LOG_NOTICE;
+}
+
+static char *look_line(const struct incident *incident)
+{
+    AUTO(string_list_clear) string_list places = {0};
+    VEC_FOREACH(id, &incident->culprits) {
+        char *place = places.count < PLACES_TO_LOOK
+                          ? stack_look(suspect_find(incident, id->pid, id->tid).stack)
+                          : NULL;
+        if (place)
+            string_list_add(&places, place);
+    }
+    struct text line = {0};
+    VEC_FOREACH(place, &places) {
+        text_separate(&line, "; ");
+        text_add(&line, *place);
+    }
+    return text_take(&line);
+}
+
+static bool is_culprit(const struct incident *incident, const struct thread *thread)
+{
+    VEC_FOREACH(id, &incident->culprits)
+        if (id->tid == thread->tid)
+            return true;
+    return false;
+}
+
+static char *others_line(const struct incident *incident)
+{
+    size_t waiting = 0, running = 0;
+    VEC_FOREACH(thread, &incident_subject(incident)->threads) {
+        if (is_culprit(incident, thread) || thread->state == THREAD_EXITING)
+            continue;
+        const bool is_waiting = thread->wait.kind != WAIT_NONE && thread->motion != MOTION_WORKING;
+        waiting += is_waiting;
+        running += !is_waiting;
+    }
+    struct text line = {0};
+    if (running)
+        text_format(&line, "%zu other thread%s running", running, plural(running));
+    if (waiting) {
+        text_separate(&line, "; ");
+        text_format(&line, "%zu waiting thread%s folded", waiting, plural(waiting));
+    }
+    return text_take(&line);
+}
+
+/* A hang is as old as the youngest wait in it. */
+static uint64_t hang_duration_ms(const struct incident *incident)
+{
+    uint64_t duration = UINT64_MAX;
+    VEC_FOREACH(id, &incident->culprits)
+        duration = MIN(duration, suspect_find(incident, id->pid, id->tid).thread->motion_ms);
+    return duration;
+}
+
+void verdict_finish(struct incident *incident, enum incident_kind kind)
+{
+    put_subject_first(incident);
+    incident->kind = kind;
+    if (kind == INCIDENT_HANG)
+        incident->duration_ms = hang_duration_ms(incident);
+    if (!incident->priority)
+        incident->priority = priority_of(incident);
+    if (!incident->look)
+        incident->look = look_line(incident);
+    if (!incident->others)
+        incident->others = others_line(incident);
+    if (!incident->fingerprint)
+        incident->fingerprint = fingerprint_of(incident);
+}

@@ -1,0 +1,77 @@
+#include "inspect/faults.h"
+
+#include <signal.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "model/signals.h"
+
+#define RECENT_NS (SECOND * 1000)
+#define LARGEST_FRAME (64 * MIB)
+
+/* Whether the handler still runs, or has returned to the very same instruction. */
+static bool is_on_stack(const struct caught_fault *fault, const struct stack *stack)
+{
+    VEC_FOREACH(frame, &stack->frames)
+        if (frame->pc_is_exact && frame->pc == fault->registers.value[REGISTER_PC] &&
+            frame->sp == fault->registers.value[REGISTER_SP])
+            return true;
+    return false;
+}
+
+static bool has_signal_frame(const struct stack *stack)
+{
+    VEC_FOREACH(frame, &stack->frames)
+        if (frame->signal_frame)
+            return true;
+    return false;
+}
+
+const struct caught_fault *inspect_unfinished_fault(const struct thread_snapshot *thread,
+                                                    const struct stack *stack, uint64_t now_ns)
+{
+    const struct caught_faults *caught = &thread->caught;
+    const struct caught_fault *fault = NULL;
+    for (uint64_t back = MIN(caught->count, CAUGHT_FAULTS_KEPT); back > 0; back--) {
+        fault = &caught->faults[(caught->count - back) % CAUGHT_FAULTS_KEPT];
+        if (is_on_stack(fault, stack))
+            return fault;
+    }
+    /* A handler that cannot be unwound hides its signal frame. Go by time, but not for a thread
+     * that takes faults as a matter of course. */
+    const bool may_be_hidden = stack->cut && !has_signal_frame(stack) && caught->count == 1;
+    return may_be_hidden && now_ns - fault->time_ns < RECENT_NS ? fault : NULL;
+}
+
+bool inspect_is_self_inflicted(const struct snapshot *snapshot)
+{
+    return snapshot->signal.sender_pid == snapshot->process.sample.header.pid;
+}
+
+/* A frame that does not fit is touched near sp, or between sp and the stack's real bottom. */
+static bool is_below_stack(struct snapshot *snapshot, const struct thread_snapshot *thread,
+                           uint64_t address)
+{
+    const uint64_t sp = thread->detail.registers.value[REGISTER_SP];
+    const uint64_t top = sp < thread->detail.thread_pointer ? thread->detail.thread_pointer
+                                                            : snapshot->process.stack_start;
+    uint8_t byte;
+    if (address < sp)
+        return sp - address <= USER_PAGE_SIZE;
+    return address < top && address - sp < LARGEST_FRAME &&
+           !memory_read(&snapshot->memory, sp, &byte, sizeof(byte));
+}
+
+void inspect_signal(struct snapshot *snapshot, const struct thread_snapshot *thread,
+                    const struct signal_facts *signal, struct signal_report *report)
+{
+    signal_describe(signal, thread->detail.sample.tid, report);
+    if (!report->is_fault)
+        return;
+    const struct mapping *mapping = snapshot_find_mapping(snapshot, signal->address);
+    if (mapping)
+        report->mapping = string_copy(string_or(mapping->path, "anonymous memory"));
+    report->is_below_stack =
+        signal->number == SIGSEGV && is_below_stack(snapshot, thread, signal->address);
+}

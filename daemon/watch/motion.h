@@ -1,0 +1,41 @@
+/* Judges from successive samples whether a thread is getting anywhere. */
+#pragma once
+
+#include "model/process.h"
+
+enum lock_wait {
+    LOCK_WAIT_NONE,
+    LOCK_WAIT_JOIN, /* looks like a join, which many healthy threads sit in for good */
+    LOCK_WAIT_LOCK, /* looks like a mutex or a rwlock */
+};
+
+struct watched_thread {
+    uint32_t tid;
+    uint32_t scan; /* the last one that saw it */
+    uint32_t switches, sleeps;
+    uint64_t cpu_ns;
+    uint64_t sampled_at;
+    uint64_t ran_at;
+    uint64_t place;       /* where it waits or that it spins; 0 while it works */
+    uint64_t place_since; /* it may have woken since, but has been seen nowhere else */
+    uint8_t state;        /* enum thread_state */
+    uint8_t lock_wait;    /* enum lock_wait */
+    bool is_timed;
+    bool has_strayed; /* seen elsewhere once, which a thread that repeats a wait sometimes is */
+};
+
+struct thread_motion {
+    enum motion motion;
+    uint64_t since;
+};
+
+/* `thread` is zeroed before its first sample. */
+void motion_update(struct watched_thread *thread, const struct thread_sample *sample, uint64_t now);
+
+/* Makes time that a process spent stopped or frozen count for nothing. */
+void motion_restart(struct watched_thread *thread, uint64_t now);
+
+/* A thread that used to wake counts as blocked once it has slept for `patience`. */
+struct thread_motion motion_of(const struct watched_thread *thread, uint64_t patience);
+
+bool motion_is_stalled(const struct watched_thread *thread, uint64_t patience);

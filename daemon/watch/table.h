@@ -1,0 +1,70 @@
+/* The process table: what the daemon knows without asking a worker. */
+#pragma once
+
+#include "file_records.h"
+#include "watch/load_history.h"
+#include "watch/motion.h"
+
+#define SIGNATURES_KEPT 8
+
+/* When a process was last looked at, and in what state. */
+struct look_history {
+    uint64_t signature, lock_signature;
+    uint64_t earlier_signatures[SIGNATURES_KEPT];
+    uint64_t time, backoff;
+    uint32_t count;
+};
+
+struct watched_process {
+    uint32_t pid;
+    uint32_t scan; /* the last one that saw it */
+    struct process_sample sample;
+    uint64_t first_seen;
+    bool is_paused, is_under_examination;
+    bool has_crashed, has_exited;
+    int exit_status;                    /* as from wait() */
+    uint32_t hang_count;                /* reported so far */
+    VEC(struct watched_thread) threads; /* by tid */
+    struct load_history loads;
+    uint32_t threads_left_behind; /* by the fork that made it, if it has not called exec since */
+
+    /* From its latest listing of libraries. */
+    char *exe;
+    bool is_job;
+    uint64_t listed_at, listed_code_pages;
+    uint64_t list_at; /* when the next is due */
+
+    struct look_history glances, examinations;
+};
+
+typedef void (*process_handler)(void *context, struct watched_process *process);
+
+struct table {
+    VEC(struct watched_process *) processes; /* by pid */
+    uint32_t scan;
+    process_handler on_forget; /* called as a process leaves the table */
+    void *context;
+};
+
+void table_clear(struct table *table);
+
+/* NULL if there is none. */
+struct watched_process *table_find(const struct table *table, uint32_t pid);
+/* The process that gave an earlier sample, unless it has ended or called exec. */
+struct watched_process *table_find_same(const struct table *table,
+                                        const struct process_sample *sample);
+struct watched_thread *table_find_thread(const struct watched_process *process, uint32_t tid);
+
+/* Finds or adds the process, noticing a reused pid and an exec. */
+struct watched_process *table_note(struct table *table, const struct process_sample *sample,
+                                   uint64_t now);
+void table_forget(struct table *table, uint32_t pid);
+
+/* Takes the sample records of one scan. Processes that it lacks stay until table_forget_unseen(),
+ * so that the records of their last moments can be read first. */
+void table_update(struct table *table, const void *records, size_t size, uint64_t now);
+void table_forget_unseen(struct table *table);
+
+/* Overwrites in a worker's report all that the daemon knows better, and adds what it lacks. */
+void table_report(const struct watched_process *watched, uint64_t patience, uint64_t now,
+                  struct process *process);
