@@ -1,0 +1,24 @@
+/* The user's command, started as if mlmon and sudo were not in between. */
+#pragma once
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+#include <systemd/sd-event.h>
+
+struct command {
+    char **arguments;
+    pid_t pid;
+    sigset_t original_mask;
+    struct rlimit original_files;
+};
+
+/* Call it before the service is opened: it saves what that changes, blocks the signals to pass on,
+ * and keeps orphans among our descendants. */
+void command_prepare(struct command *command, char **arguments);
+
+/* Returns 0, or logs why not and returns the exit status that a shell would. */
+int command_start(struct command *command, sd_event *loop);
+
+/* As a shell reports it. */
+int command_exit_status(int wait_status);

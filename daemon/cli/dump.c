@@ -1,0 +1,52 @@
+/* mlmon dump: all threads of a live process. */
+#include "service/dump.h"
+
+#include "cli/cli.h"
+#include "report/text.h"
+
+static const char help[] = "usage: mlmon dump [OPTION...] PID\n"
+                           "\n"
+                           "Shows what every thread of a process is doing, without stopping it.\n"
+                           "Needs root.\n"
+                           "\n"
+                           "      --full  fold and hide no frames\n"
+                           "      --json  print JSON\n"
+                           "  -h, --help  show this help\n";
+
+static const struct option options[] = {
+    {"full", no_argument, NULL, 'F'},
+    {"json", no_argument, NULL, 'J'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+int verb_dump(int argc, char **argv)
+{
+    struct text_style style = {.colour = cli_wants_colour(STDOUT_FILENO)};
+    bool wants_json = false;
+    for (int option; (option = cli_next_option(argc, argv, "h", options)) != -1;) {
+        if (option == 'h')
+            return cli_print(help);
+        if (option == '?')
+            return EXIT_USAGE;
+        style.full |= option == 'F';
+        wants_json |= option == 'J';
+    }
+    uint32_t pid;
+    if (optind + 1 != argc)
+        return cli_usage_error(argv[0], "give exactly one PID");
+    if (!cli_parse_number(argv[0], "PID", argv[optind], &pid))
+        return EXIT_USAGE;
+
+    AUTO(process_clear) struct process process = {0};
+    if (dump_process(pid, &process) < 0)
+        return EXIT_FAILURE;
+    AUTO_TEXT struct text text = {0};
+    if (wants_json) {
+        AUTO_FREE char *json = schema_to_text(&process_schema, &process);
+        text_format(&text, "%s\n", json);
+    } else {
+        report_process(&text, &process, style);
+    }
+    return cli_print(text.data);
+}

@@ -1,0 +1,118 @@
+#include "service/analysis.h"
+
+#include <signal.h>
+
+#include "base/alloc.h"
+#include "inspect/faults.h"
+#include "inspect/loading.h"
+#include "inspect/waits.h"
+#include "model/signals.h"
+#include "stack/native.h"
+
+static void add_kernel_frames(const struct thread_snapshot *thread, struct stack *stack)
+{
+    for (size_t i = 0; i < thread->kernel_stack.count; i++)
+        VEC_INSERT(&stack->frames, i,
+                   (struct frame){.language = LANGUAGE_KERNEL,
+                                  .function = string_copy(thread->kernel_stack.items[i])});
+}
+
+/* Takes the stack. */
+static struct thread *add_thread(struct snapshot *snapshot, const struct thread_snapshot *source,
+                                 struct stack *stack, struct process *process)
+{
+    struct thread thread = {
+        .tid = source->detail.sample.tid,
+        .name = string_copy_n(source->detail.comm, COMM_SIZE),
+        .state = source->detail.sample.state,
+    };
+    inspect_wait(snapshot, source, stack, &thread.wait);
+    if (snapshot->is_dead && thread.wait.kind != WAIT_NONE)
+        thread.state = THREAD_SLEEPING;
+    if (!snapshot->is_dead && thread.wait.kind != WAIT_NONE) {
+        thread.motion = MOTION_BLOCKED;
+        thread.motion_ms = source->detail.sample.off_cpu_ns / 1000000;
+    }
+    add_kernel_frames(source, stack);
+    thread.stack = process_add_stack(process, stack);
+    return VEC_PUSH(&process->threads, thread);
+}
+
+static void add_identity(const struct snapshot *snapshot, struct process *process)
+{
+    process_identify(process, &snapshot->process.sample);
+    process->exe = string_copy(snapshot->exe);
+    process->command = string_copy(snapshot->command);
+    if (snapshot->is_dead && !process->signal.name)
+        signal_describe(&snapshot->signal, snapshot->signal_tid, &process->signal);
+    VEC_FOREACH(remark, &snapshot->remarks)
+        string_list_add(&process->remarks, string_copy(*remark));
+}
+
+void analyse_without_stacks(struct snapshot *snapshot, struct process *process)
+{
+    VEC_FOREACH(thread, &snapshot->threads)
+        add_thread(snapshot, thread, &(struct stack){0}, process);
+    add_identity(snapshot, process);
+}
+
+/* If a handler took a fault and then ended the process, puts the thread back at that fault. */
+static bool rewind_to_fault(struct snapshot *snapshot, struct native *native,
+                            struct thread_snapshot *thread, struct signal_report *report)
+{
+    AUTO(stack_clear) struct stack stack = {0};
+    if (!thread->caught.count)
+        return false;
+    native_unwind(native, &thread->detail.registers, &stack);
+    const struct caught_fault *fault =
+        inspect_unfinished_fault(thread, &stack, snapshot->signal_time_ns);
+    if (!fault)
+        return false;
+    thread->detail.registers = fault->registers;
+    snapshot->signal_tid = thread->detail.sample.tid;
+    inspect_signal(snapshot, thread, &fault->signal, report);
+    report->fatal_name = signal_name(snapshot->signal.number);
+    return true;
+}
+
+static void find_first_signal(struct snapshot *snapshot, struct native *native,
+                              struct signal_report *report)
+{
+    struct thread_snapshot *receiver = snapshot_find_thread(snapshot, snapshot->signal_tid);
+    if (!receiver || rewind_to_fault(snapshot, native, receiver, report))
+        return;
+    /* What a handler sends with kill() can reach any thread. */
+    if (inspect_is_self_inflicted(snapshot) && snapshot->signal.code == SI_USER)
+        VEC_FOREACH(thread, &snapshot->threads)
+            if (thread != receiver && rewind_to_fault(snapshot, native, thread, report))
+                return;
+    inspect_signal(snapshot, receiver, &snapshot->signal, report);
+}
+
+void analyse(struct snapshot *snapshot, struct cursor records, struct process *process)
+{
+    AUTO(native_freep) struct native *native = native_new(snapshot);
+    if (snapshot->is_dead)
+        find_first_signal(snapshot, native, &process->signal);
+
+    const size_t count = snapshot->threads.count;
+    AUTO_FREE struct stack *stacks = alloc_zeroed(count, sizeof(*stacks));
+    for (size_t i = 0; i < count; i++) {
+        const struct thread_snapshot *thread = &snapshot->threads.items[i];
+        if (thread->no_registers)
+            stacks[i].cut = string_copy(thread->no_registers);
+        else
+            native_unwind(native, &thread->detail.registers, &stacks[i]);
+    }
+    native_symbolize(native, stacks, count);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct thread_snapshot *source = &snapshot->threads.items[i];
+        char *loading = inspect_loading(records, source->detail.sample.tid, &stacks[i]);
+        struct thread *thread = add_thread(snapshot, source, &stacks[i], process);
+        thread->loading = loading;
+        if (thread->wait.kind == WAIT_MUTEX)
+            thread->wait.name = native_name_variable(native, thread->wait.address);
+    }
+    add_identity(snapshot, process);
+}

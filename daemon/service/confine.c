@@ -1,0 +1,80 @@
+#include "service/confine.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "base/macros.h"
+
+#define MEMORY_LIMIT (4096 * MIB)
+
+DEFINE_POINTER_CLEANUP(scmp_filter_ctx, seccomp_release)
+
+/* The missing page reads as zeros from now on, which the parsers take as any other damage. */
+static void on_truncated_file(int signal, siginfo_t *info, UNUSED void *context)
+{
+    void *page = (char *)info->si_addr - (uintptr_t)info->si_addr % USER_PAGE_SIZE;
+    if (mmap(page, USER_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS,
+             -1, 0) == MAP_FAILED)
+        _exit(signal == SIGBUS ? EIO : EFAULT);
+}
+
+void confine_resources(void)
+{
+#ifndef __SANITIZE_ADDRESS__
+    setrlimit(RLIMIT_DATA, &(struct rlimit){MEMORY_LIMIT, MEMORY_LIMIT});
+#endif
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigaction(SIGBUS,
+              &(struct sigaction){.sa_sigaction = on_truncated_file, .sa_flags = SA_SIGINFO}, NULL);
+}
+
+int confine_to_user(const struct credentials *credentials, int root_fd)
+{
+    /* A root on FUSE or squashed NFS can refuse us. Then only debug files are not found. */
+    if (root_fd >= 0 && fchdir(root_fd) == 0 && chroot(".") < 0 && errno != EACCES &&
+        errno != EPERM)
+        return -errno;
+
+    const uid_t uid = credentials->uid;
+    const gid_t gid = credentials->gid;
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    const struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (setgroups(MIN(credentials->group_count, MAX_GROUPS), credentials->groups) < 0 ||
+        setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0 ||
+        prctl(PR_SET_DUMPABLE, 0) < 0 || syscall(SYS_capset, &header, none) < 0)
+        return -errno;
+    /* A change of user clears this. */
+    return prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ? -errno : 0;
+}
+
+int confine_system_calls(void)
+{
+    static const int allowed[] = {
+        SYS_read,    SYS_pread64,    SYS_write,        SYS_lseek,          SYS_close,
+        SYS_fstat,   SYS_newfstatat, SYS_mmap,         SYS_mremap,         SYS_munmap,
+        SYS_madvise, SYS_brk,        SYS_futex,        SYS_clock_gettime,  SYS_getrandom,
+        SYS_exit,    SYS_exit_group, SYS_rt_sigreturn, SYS_rt_sigprocmask, SYS_sysinfo,
+    };
+    const int writing = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
+    AUTO(seccomp_releasep) scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+    int result = filter ? 0 : -ENOMEM;
+    ARRAY_FOREACH(call, allowed)
+        result = result ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, *call, 0);
+    result = result
+                 ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, SYS_openat, 1,
+                                     SCMP_A2(SCMP_CMP_MASKED_EQ, writing, 0));
+    result = result
+                 ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, SYS_fcntl, 1,
+                                     SCMP_A1(SCMP_CMP_EQ, F_GETFD));
+    return result ?: seccomp_load(filter);
+}

@@ -1,0 +1,15 @@
+/* Collects the records of a dying process, has a worker read them, and reports the crash. */
+#pragma once
+
+#include "service/state.h"
+
+struct deaths *deaths_new(struct service *service);
+void deaths_free(struct deaths *deaths);
+
+/* Takes the records of death_records.h. */
+void deaths_add_record(struct deaths *deaths, const struct record *record);
+
+/* No more records will come. */
+void deaths_note_exit(struct deaths *deaths, uint32_t pid);
+
+bool deaths_are_pending(const struct deaths *deaths);

@@ -1,0 +1,83 @@
+#include "service/dispatch.h"
+
+#include "life_records.h"
+#include "service/deaths.h"
+#include "service/keeper.h"
+#include "service/listings.h"
+#include "service/load_notes.h"
+#include "service/open_hangs.h"
+
+/* For the records that start with a process_sample. */
+static struct watched_process *note_process(struct service *service, const struct record *record)
+{
+    const struct process_sample sample = RECORD_AS(process_sample, record);
+    return table_note(&service->table, &sample, clock_monotonic());
+}
+
+static void on_exit_record(struct service *service, const struct exit_record *exit)
+{
+    struct watched_process *process = table_find(&service->table, exit->header.pid);
+    if (!process || process->sample.start_ns != exit->start_ns)
+        return;
+    process->has_exited = true;
+    process->exit_status = exit->status;
+    table_forget(&service->table, process->pid);
+}
+
+static void on_load(struct service *service, const struct record *record)
+{
+    const struct load_record load = RECORD_AS(load_record, record);
+    struct watched_process *process = note_process(service, record);
+    load_history_add(&process->loads, &load);
+    if (!load.is_query)
+        listings_expect_change(service->listings, process);
+}
+
+static void on_load_failure(struct service *service, const struct record *record)
+{
+    const struct load_failure_record failure = RECORD_AS(load_failure_record, record);
+    load_history_fail(&note_process(service, record)->loads, &failure);
+}
+
+void dispatch_record(void *context, const struct record *record)
+{
+    struct service *service = context;
+    switch (record->header.type) {
+    case RECORD_FORK:
+        note_process(service, record)->threads_left_behind =
+            RECORD_AS(fork_record, record).parent_thread_count - 1;
+        break;
+    case RECORD_EXEC:
+        listings_expect_change(service->listings, note_process(service, record));
+        break;
+    case RECORD_EXIT: {
+        const struct exit_record exit = RECORD_AS(exit_record, record);
+        on_exit_record(service, &exit);
+        break;
+    }
+    case RECORD_LIBRARIES_BEGIN ... RECORD_LIBRARIES_END:
+        listings_add_record(service->listings, record);
+        break;
+    case RECORD_LOAD:
+        on_load(service, record);
+        break;
+    case RECORD_LOAD_FAILURE:
+        on_load_failure(service, record);
+        break;
+    case RECORD_DEATH ... RECORD_DEATH_THREAD:
+        deaths_add_record(service->deaths, record);
+        break;
+    default:
+        break;
+    }
+}
+
+void dispatch_departure(void *context, struct watched_process *process)
+{
+    struct service *service = context;
+    /* First, while the keeper still has its files. */
+    deaths_note_exit(service->deaths, process->pid);
+    load_notes_finish(service, process);
+    open_hangs_forget(service->open_hangs, process);
+    keeper_drop_user(service->keeper, process->pid);
+}

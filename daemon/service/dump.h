@@ -1,0 +1,7 @@
+/* One look at one process, with no service. */
+#pragma once
+
+#include "model/process.h"
+
+/* Logs why it fails. A worker that falls short is no failure: the report then says so. */
+int dump_process(uint32_t pid, struct process *process);

@@ -1,0 +1,360 @@
+#include "service/keeper.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+/* For each user, so that one cannot crowd out the others. */
+#define MAX_HOLDINGS_PER_USER 512
+#define STUCK_IN_KERNEL SECOND
+
+/* A process that needs a holding, and through which it can be reached. */
+struct user {
+    uint32_t pid, live_tid;
+    uint64_t start, end, mount;
+    struct credentials *credentials; /* of a loader's user, for the worker that reads it */
+    bool is_stale;
+};
+
+enum holding_state {
+    HOLDING_EMPTY,
+    HOLDING_BUSY, /* an errand or a worker has it */
+    HOLDING_POSTPONED,
+    HOLDING_HELD,
+};
+
+struct holding {
+    struct keeper *keeper;
+    enum holding_kind kind;
+    enum holding_state state;
+    struct root_key root;
+    struct file_key file;
+    uint32_t charged_uid;
+    VEC(struct user) users;
+
+    /* An errand may use these while the holding is busy. */
+    struct user source;
+    int fd, namespace_fd;
+    struct survey survey;
+    struct loader_links links;
+    int error;
+};
+
+struct keeper {
+    struct service *service;
+    VEC(struct holding *) holdings;
+    struct process_detail listed; /* the process whose listing is being read */
+    bool has_warned_of_limit, has_warned_of_attach;
+};
+
+static void advance(struct holding *holding);
+
+static void remove_user(struct holding *holding, uint32_t pid, bool only_if_stale)
+{
+    for (size_t i = 0; i < holding->users.count; i++) {
+        const struct user *user = &holding->users.items[i];
+        if (user->pid == pid && (user->is_stale || !only_if_stale)) {
+            free(user->credentials);
+            VEC_REMOVE(&holding->users, i);
+            advance(holding);
+            return;
+        }
+    }
+}
+
+static void run_errand(struct holding *holding, errand_step work, errand_step done)
+{
+    holding->state = HOLDING_BUSY;
+    errands_run(holding->keeper->service->errands, work, done, holding);
+}
+
+static void let_go(void *context)
+{
+    struct holding *holding = context;
+    loads_detach(&holding->links);
+    closep(&holding->fd);
+    closep(&holding->namespace_fd);
+}
+
+static void on_let_go(void *context)
+{
+    struct holding *holding = context;
+    holding->state = HOLDING_EMPTY;
+    life_forget_programs(holding->keeper->service->probes->life);
+    advance(holding);
+}
+
+/* Another user may have better luck. */
+static void give_up_source(struct holding *holding)
+{
+    run_errand(holding, let_go, on_let_go);
+    remove_user(holding, holding->source.pid, false);
+}
+
+static void attach(void *context)
+{
+    struct holding *holding = context;
+    holding->error = loads_attach(holding->keeper->service->probes->loads, holding->fd,
+                                  &holding->survey.loader, &holding->links);
+}
+
+static void on_attached(void *context)
+{
+    struct holding *holding = context;
+    if (holding->error && !holding->keeper->has_warned_of_attach) {
+        holding->keeper->has_warned_of_attach = true;
+        log_warning("cannot probe dlopen in the C library of pid %u (%s), so its loads go unseen",
+                    holding->source.pid, strerror(-holding->error));
+    }
+    holding->state = HOLDING_HELD;
+    advance(holding);
+}
+
+/* Attaching takes the mmap lock of every user for writing, and all of a user's page faults would
+ * queue behind that if one of its threads held the lock on a dead file system. */
+static bool has_stuck_user(const struct holding *holding)
+{
+    VEC_FOREACH(user, &holding->users) {
+        const struct watched_process *process =
+            table_find(&holding->keeper->service->table, user->pid);
+        if (process)
+            VEC_FOREACH(thread, &process->threads)
+                if (thread->state == THREAD_DISK && motion_is_stalled(thread, STUCK_IN_KERNEL))
+                    return true;
+    }
+    return false;
+}
+
+static void on_surveyed(void *context, const struct worker_result *result)
+{
+    struct holding *holding = context;
+    holding->survey = (struct survey){0};
+    if (schema_from_text(&survey_schema, result->report, result->length, &holding->survey) < 0) {
+        give_up_source(holding);
+        return;
+    }
+    holding->state = HOLDING_POSTPONED;
+    advance(holding);
+}
+
+static void survey(struct holding *holding, const struct credentials *credentials)
+{
+    const struct process_detail process = {
+        .sample.header = {RECORD_PROCESS_DETAIL, sizeof(process)}, .credentials = *credentials};
+    const struct mapping_record library = {{RECORD_LIBRARY, sizeof(library)},
+                                           .file = holding->file};
+    struct worker_request request = {.task = TASK_SURVEY,
+                                     .pid = holding->source.pid,
+                                     .fds = &holding->fd,
+                                     .fd_count = 1,
+                                     .is_urgent = true,
+                                     .done = on_surveyed,
+                                     .context = holding};
+    text_append(&request.input, &process, sizeof(process));
+    text_append(&request.input, &library, sizeof(library));
+    workers_submit(holding->keeper->service->workers, &request);
+}
+
+static void take_hold(void *context)
+{
+    struct holding *holding = context;
+    const struct user *source = &holding->source;
+    char path[96];
+    if (holding->kind == HOLD_ROOT) {
+        /* Without the namespace, the mounts below the root would go with the last process. */
+        snprintf(path, sizeof(path), "/proc/%u/ns/mnt", source->live_tid);
+        holding->namespace_fd = open(path, O_RDONLY | O_CLOEXEC);
+        snprintf(path, sizeof(path), "/proc/%u/root", source->live_tid);
+    } else {
+        snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, source->live_tid,
+                 source->start, source->end);
+    }
+    holding->fd = open(path, O_PATH | O_CLOEXEC);
+}
+
+static struct user *find_user(const struct holding *holding, uint32_t pid)
+{
+    VEC_FOREACH(user, &holding->users)
+        if (user->pid == pid)
+            return user;
+    return NULL;
+}
+
+static void on_taken(void *context)
+{
+    struct holding *holding = context;
+    const struct user *source = find_user(holding, holding->source.pid);
+    if (holding->fd < 0 || !source) {
+        give_up_source(holding);
+    } else if (holding->kind == HOLD_LOADER) {
+        survey(holding, source->credentials);
+    } else {
+        holding->state = HOLDING_HELD;
+        advance(holding);
+    }
+}
+
+/* A file can be shared by many mounts, and holding it pins the one that it was opened through. */
+static bool is_mount_in_use(const struct holding *holding)
+{
+    VEC_FOREACH(user, &holding->users)
+        if (user->mount == holding->source.mount)
+            return true;
+    return false;
+}
+
+static void free_holding(struct holding *holding)
+{
+    VEC_FOREACH(user, &holding->users)
+        free(user->credentials);
+    VEC_FREE(&holding->users);
+    free(holding);
+}
+
+/* Takes the next step towards what the holding's users need. */
+static void advance(struct holding *holding)
+{
+    if (holding->state == HOLDING_BUSY || holding->keeper->service->is_stopping)
+        return;
+    if (holding->state == HOLDING_EMPTY && holding->users.count) {
+        holding->source = holding->users.items[0];
+        run_errand(holding, take_hold, on_taken);
+    } else if (holding->state != HOLDING_EMPTY && !is_mount_in_use(holding)) {
+        run_errand(holding, let_go, on_let_go);
+    } else if (holding->state == HOLDING_POSTPONED && !has_stuck_user(holding)) {
+        run_errand(holding, attach, on_attached);
+    }
+}
+
+static struct holding *find_holding(const struct keeper *keeper, enum holding_kind kind,
+                                    const struct root_key *root, const struct file_key *file)
+{
+    VEC_FOREACH(each, &keeper->holdings) {
+        const struct holding *holding = *each;
+        if (holding->kind == kind && (root ? memcmp(&holding->root, root, sizeof(*root)) == 0
+                                           : file_key_equals(&holding->file, file)))
+            return *each;
+    }
+    return NULL;
+}
+
+static struct holding *add_holding(struct keeper *keeper, enum holding_kind kind)
+{
+    const uint32_t uid = keeper->listed.sample.uid;
+    size_t charged = 0;
+    VEC_FOREACH(holding, &keeper->holdings)
+        charged += (*holding)->charged_uid == uid;
+    if (charged >= MAX_HOLDINGS_PER_USER) {
+        if (!keeper->has_warned_of_limit)
+            log_warning("uid %u has more than %d roots, C libraries and deleted libraries in use: "
+                        "reports of the others will be poorer",
+                        uid, MAX_HOLDINGS_PER_USER);
+        keeper->has_warned_of_limit = true;
+        return NULL;
+    }
+    struct holding *holding = NEW(struct holding);
+    *holding = (struct holding){
+        .keeper = keeper, .kind = kind, .charged_uid = uid, .fd = -1, .namespace_fd = -1};
+    return *VEC_PUSH(&keeper->holdings, holding);
+}
+
+void keeper_use(struct keeper *keeper, enum holding_kind kind, const struct mapping_record *mapping)
+{
+    const struct process_detail *process = &keeper->listed;
+    struct holding *holding =
+        find_holding(keeper, kind, kind == HOLD_ROOT ? &process->root : NULL, &mapping->file)
+            ?: add_holding(keeper, kind);
+    if (!holding)
+        return;
+    holding->root = process->root;
+    holding->file = mapping->file;
+
+    const uint32_t pid = process->sample.header.pid;
+    struct user *user = find_user(holding, pid) ?: VEC_PUSH(&holding->users, (struct user){0});
+    free(user->credentials);
+    *user =
+        (struct user){pid, process->sample.live_tid, mapping->start, mapping->end, mapping->mount};
+    if (kind == HOLD_LOADER)
+        user->credentials = alloc_copy(&process->credentials, sizeof(process->credentials));
+    advance(holding);
+}
+
+void keeper_begin(struct keeper *keeper, const struct process_detail *process)
+{
+    keeper->listed = *process;
+    VEC_FOREACH(holding, &keeper->holdings) {
+        struct user *user = find_user(*holding, process->sample.header.pid);
+        if (user)
+            user->is_stale = true;
+    }
+    keeper_use(keeper, HOLD_ROOT, &(struct mapping_record){0});
+}
+
+void keeper_end(struct keeper *keeper, uint32_t pid)
+{
+    VEC_FOREACH(holding, &keeper->holdings)
+        remove_user(*holding, pid, true);
+}
+
+void keeper_drop_user(struct keeper *keeper, uint32_t pid)
+{
+    VEC_FOREACH(holding, &keeper->holdings)
+        remove_user(*holding, pid, false);
+}
+
+void keeper_tick(struct keeper *keeper)
+{
+    for (size_t i = keeper->holdings.count; i-- > 0;) {
+        struct holding *holding = keeper->holdings.items[i];
+        if (holding->state == HOLDING_POSTPONED)
+            advance(holding);
+        if (holding->state == HOLDING_EMPTY && !holding->users.count) {
+            free_holding(holding);
+            VEC_REMOVE(&keeper->holdings, i);
+        }
+    }
+}
+
+bool keeper_is_busy(const struct keeper *keeper)
+{
+    VEC_FOREACH(holding, &keeper->holdings)
+        if ((*holding)->state == HOLDING_BUSY)
+            return true;
+    return false;
+}
+
+static int held_fd(const struct holding *holding)
+{
+    return holding && holding->state == HOLDING_HELD ? holding->fd : -1;
+}
+
+int keeper_root(const struct keeper *keeper, const struct root_key *root)
+{
+    return held_fd(find_holding(keeper, HOLD_ROOT, root, NULL));
+}
+
+int keeper_deleted_file(const struct keeper *keeper, const struct file_key *file)
+{
+    return held_fd(find_holding(keeper, HOLD_DELETED_FILE, NULL, file));
+}
+
+struct keeper *keeper_new(struct service *service)
+{
+    struct keeper *keeper = NEW(struct keeper);
+    keeper->service = service;
+    return keeper;
+}
+
+void keeper_free(struct keeper *keeper)
+{
+    VEC_FOREACH(holding, &keeper->holdings) {
+        let_go(*holding);
+        free_holding(*holding);
+    }
+    VEC_FREE(&keeper->holdings);
+    free(keeper);
+}

@@ -1,0 +1,33 @@
+/* Holds what would be gone by the time a crash is read (a container's root, a deleted library),
+ * and the probes on each C library. It lets go as soon as the last user has, so that no mount is
+ * kept busy. */
+#pragma once
+
+#include "file_records.h"
+#include "service/state.h"
+
+enum holding_kind {
+    HOLD_ROOT,
+    HOLD_DELETED_FILE,
+    HOLD_LOADER,
+};
+
+struct keeper *keeper_new(struct service *service);
+void keeper_free(struct keeper *keeper);
+
+/* A listing is keeper_begin(), keeper_use() for each file to hold, and keeper_end(), which drops
+ * the process from all that it no longer uses. */
+void keeper_begin(struct keeper *keeper, const struct process_detail *process);
+void keeper_use(struct keeper *keeper, enum holding_kind kind,
+                const struct mapping_record *mapping);
+void keeper_end(struct keeper *keeper, uint32_t pid);
+
+void keeper_drop_user(struct keeper *keeper, uint32_t pid);
+
+/* Takes up what had to wait. */
+void keeper_tick(struct keeper *keeper);
+bool keeper_is_busy(const struct keeper *keeper);
+
+/* O_PATH descriptors that stay the keeper's, or -1. */
+int keeper_root(const struct keeper *keeper, const struct root_key *root);
+int keeper_deleted_file(const struct keeper *keeper, const struct file_key *file);

@@ -1,0 +1,16 @@
+/* Has processes' libraries listed when they may have changed, and acts on what is in the list. */
+#pragma once
+
+#include "service/state.h"
+
+struct listings *listings_new(struct service *service);
+void listings_free(struct listings *listings);
+
+/* The process is about to map something. */
+void listings_expect_change(struct listings *listings, struct watched_process *process);
+
+/* Lists the processes that are due. */
+void listings_refresh(struct listings *listings);
+
+/* Takes the records of file_records.h. */
+void listings_add_record(struct listings *listings, const struct record *record);

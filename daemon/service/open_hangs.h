@@ -1,0 +1,21 @@
+/* Hangs that are reported and not over. They keep a hang to one incident, and notice its end. */
+#pragma once
+
+#include "service/state.h"
+
+typedef VEC(struct thread_id) thread_id_list;
+
+struct open_hangs *open_hangs_new(struct service *service);
+void open_hangs_free(struct open_hangs *hangs);
+
+/* Publishes the incident, whose subject must be in the table, and takes what it owns. */
+void open_hangs_report(struct open_hangs *hangs, struct incident *incident);
+
+/* Appends the culprits of them all. */
+void open_hangs_list_culprits(const struct open_hangs *hangs, thread_id_list *culprits);
+
+/* Call after each scan. */
+void open_hangs_tick(struct open_hangs *hangs);
+
+/* Call as a process leaves the table. */
+void open_hangs_forget(struct open_hangs *hangs, const struct watched_process *process);

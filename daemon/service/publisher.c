@@ -1,0 +1,142 @@
+#include "service/publisher.h"
+
+#include <sys/utsname.h>
+#include <systemd/sd-id128.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#define CRASHES_IN_FULL 5
+#define NOTES_IN_FULL 1
+#define FIRST_WINDOW MINUTE
+#define LONGEST_WINDOW HOUR
+#define MAX_SERIES 256
+
+/* One user's incidents with one fingerprint. */
+struct series {
+    uint32_t uid;
+    char *fingerprint;
+    uint32_t logged, merged;
+    uint64_t window, window_end;
+    struct incident latest; /* of those merged */
+};
+
+struct publisher {
+    struct sink *sink;
+    VEC(struct series) series;
+};
+
+static char *id_text(sd_id128_t id)
+{
+    char text[SD_ID128_STRING_MAX];
+    return string_copy(sd_id128_to_string(id, text));
+}
+
+char *publisher_stable_id(uint64_t first, uint64_t second)
+{
+    sd_id128_t id = {.qwords = {first, second}};
+    sd_id128_get_boot_app_specific(id, &id);
+    return id_text(id);
+}
+
+static void stamp(struct incident *incident)
+{
+    struct utsname system;
+    incident->format = INCIDENT_FORMAT;
+    incident->time_us = clock_realtime();
+    if (uname(&system) == 0)
+        string_replace(&incident->host, string_copy(system.nodename));
+    if (!incident->id) {
+        sd_id128_t id = {.qwords = {incident->time_us}};
+        sd_id128_randomize(&id);
+        incident->id = id_text(id);
+    }
+}
+
+static void flush_series(struct publisher *publisher, struct series *series)
+{
+    if (!series->merged)
+        return;
+    series->latest.repeats = series->merged > 1 ? series->merged : 0;
+    series->merged = 0;
+    sink_submit(publisher->sink, &series->latest);
+}
+
+static void end_series(struct publisher *publisher, size_t index)
+{
+    flush_series(publisher, &publisher->series.items[index]);
+    free(publisher->series.items[index].fingerprint);
+    VEC_REMOVE(&publisher->series, index);
+}
+
+static struct series *series_of(struct publisher *publisher, const struct incident *incident)
+{
+    const uint32_t uid = incident_subject(incident)->uid;
+    VEC_FOREACH(series, &publisher->series)
+        if (series->uid == uid && string_equals(series->fingerprint, incident->fingerprint))
+            return series;
+    if (publisher->series.count == MAX_SERIES)
+        end_series(publisher, 0);
+    return VEC_PUSH(&publisher->series, (struct series){
+                                            .uid = uid,
+                                            .fingerprint = string_copy(incident->fingerprint),
+                                            .window = FIRST_WINDOW,
+                                            .window_end = clock_monotonic() + FIRST_WINDOW,
+                                        });
+}
+
+void publish(struct publisher *publisher, struct incident *incident)
+{
+    stamp(incident);
+    /* A hang is reported once, and has a `recovered` of its own to match. */
+    if (incident->kind != INCIDENT_HANG && incident->kind != INCIDENT_RECOVERED) {
+        struct series *series = series_of(publisher, incident);
+        if (series->logged == (incident_is_alarm(incident) ? CRASHES_IN_FULL : NOTES_IN_FULL)) {
+            series->merged++;
+            incident_clear(&series->latest);
+            series->latest = TAKE(*incident);
+            return;
+        }
+        series->logged++;
+    }
+    sink_submit(publisher->sink, incident);
+}
+
+void publisher_tick(struct publisher *publisher, uint64_t now)
+{
+    for (size_t i = publisher->series.count; i-- > 0;) {
+        struct series *series = &publisher->series.items[i];
+        if (now < series->window_end)
+            continue;
+        if (!series->merged) {
+            end_series(publisher, i);
+            continue;
+        }
+        flush_series(publisher, series);
+        series->window = MIN(series->window * 2, LONGEST_WINDOW);
+        series->window_end = now + series->window;
+    }
+}
+
+int publisher_open(enum sink_target target, bool colour, struct publisher **result_publisher)
+{
+    AUTO_FREE struct publisher *publisher = NEW(struct publisher);
+    const int result = sink_open(target, colour, &publisher->sink);
+    if (result < 0)
+        return result;
+    log_redirect(sink_log, publisher->sink);
+    *result_publisher = TAKE(publisher);
+    return 0;
+}
+
+void publisher_close(struct publisher *publisher)
+{
+    while (publisher->series.count)
+        end_series(publisher, 0);
+    VEC_FREE(&publisher->series);
+    log_redirect(NULL, NULL);
+    sink_close(publisher->sink);
+    free(publisher);
+}

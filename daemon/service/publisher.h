@@ -1,0 +1,19 @@
+/* The last step of every incident: its id, time and host, and the merging of repeats. */
+#pragma once
+
+#include "report/sink.h"
+
+struct publisher;
+
+/* Also takes over the log. */
+int publisher_open(enum sink_target target, bool colour, struct publisher **publisher);
+void publisher_close(struct publisher *publisher);
+
+/* An id that is the same whenever these two numbers are, until the node boots again. */
+char *publisher_stable_id(uint64_t first, uint64_t second);
+
+/* Takes what `incident` owns. */
+void publish(struct publisher *publisher, struct incident *incident);
+
+/* Reports how often merged incidents came, when that is due. */
+void publisher_tick(struct publisher *publisher, uint64_t now);

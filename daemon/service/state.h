@@ -1,0 +1,29 @@
+/* What the parts of the service share. */
+#pragma once
+
+#include "probe/probes.h"
+#include "service/errands.h"
+#include "service/service.h"
+#include "service/timer.h"
+#include "service/workers.h"
+#include "watch/table.h"
+
+struct service {
+    struct service_options options;
+    bool is_stopping;
+    sd_event *loop;
+    sd_event_source *scan_timer;
+    struct text samples; /* of the latest scan */
+    uint64_t lost_records;
+
+    struct probes *probes;
+    struct table table;
+    struct workers *workers;
+    struct errands *errands;
+    struct listings *listings;
+    struct keeper *keeper;
+    struct deaths *deaths;
+    struct examinations *examinations;
+    struct open_hangs *open_hangs;
+    struct publisher *publisher;
+};

@@ -1,0 +1,177 @@
+/* The life of a worker: take what needs privilege, give that up, and only then parse. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include "base/io.h"
+#include "capture/dead.h"
+#include "capture/live.h"
+#include "capture/modules.h"
+#include "model/records.h"
+#include "model/survey.h"
+#include "probe/waits.h"
+#include "service/analysis.h"
+#include "service/confine.h"
+#include "service/worker_protocol.h"
+#include "stack/elf_symbols.h"
+
+#define MAX_RECORDS_SIZE (64 * MIB)
+
+static int send_report(const struct schema *schema, const void *report)
+{
+    AUTO_FREE char *line = schema_to_text(schema, report);
+    return io_write_all(STDOUT_FILENO, line, strlen(line)) ?: io_write_all(STDOUT_FILENO, "\n", 1);
+}
+
+/* Sent before a step that may never return. */
+static int send_what_is_known(struct snapshot *snapshot)
+{
+    AUTO(process_clear) struct process process = {0};
+    analyse_without_stacks(snapshot, &process);
+    return send_report(&process_schema, &process);
+}
+
+static int send_everything(struct snapshot *snapshot, struct cursor records)
+{
+    const int result = confine_system_calls();
+    if (result < 0)
+        return result;
+    AUTO(process_clear) struct process process = {0};
+    analyse(snapshot, records, &process);
+    return send_report(&process_schema, &process);
+}
+
+static int open_own_fds(void)
+{
+    return open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int describe(uint32_t pid, struct text *records)
+{
+    return waits_describe(FIRST_WORKER_FD, pid, records);
+}
+
+static int read_live(uint32_t pid, struct cursor records, bool wants_stacks)
+{
+    AUTO(snapshot_clear) struct snapshot snapshot = {0};
+    AUTO(live_capture_clear) struct live_capture capture = LIVE_CAPTURE(&snapshot, describe);
+    AUTO_CLOSE int own_fds = open_own_fds();
+    int result = live_list_threads(&capture, pid);
+    if (result == 0 && wants_stacks)
+        result = send_what_is_known(&snapshot);
+    result = result ?: live_open_memory(&capture);
+    if (result < 0)
+        return result;
+    if (wants_stacks) {
+        live_copy_stacks(&capture);
+        live_find_modules(&capture);
+    }
+
+    close(FIRST_WORKER_FD);
+    closep(&capture.proc_fd);
+    result = confine_to_user(&snapshot.process.credentials, capture.root_fd);
+    if (result == 0 && !wants_stacks)
+        result = confine_system_calls();
+    result = result ?: send_what_is_known(&snapshot);
+    if (result < 0 || !wants_stacks)
+        return result;
+    modules_open_handles(&snapshot, own_fds);
+    closep(&own_fds);
+    closep(&capture.root_fd);
+    return send_everything(&snapshot, records);
+}
+
+static bool is_directory(int fd)
+{
+    struct statx status;
+    return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) == 0 &&
+           S_ISDIR(status.stx_mode);
+}
+
+static int read_dead(struct cursor records, int fd_count)
+{
+    AUTO(snapshot_clear) struct snapshot snapshot = {0};
+    int result = dead_capture(records, &snapshot) ?: send_what_is_known(&snapshot);
+    if (result < 0)
+        return result;
+
+    /* A process can die before its root is opened. Its files are usually the host's, too. */
+    int roots[3], kept[MAX_WORKER_FDS];
+    struct file_sources sources = {.roots = roots, .kept = kept};
+    for (int fd = FIRST_WORKER_FD; fd < FIRST_WORKER_FD + fd_count; fd++) {
+        if (fd == FIRST_WORKER_FD && is_directory(fd))
+            roots[sources.root_count++] = fd;
+        else
+            kept[sources.kept_count++] = fd;
+    }
+    static const char *const host_roots[] = {"/proc/1/root", "/"};
+    ARRAY_FOREACH(path, host_roots) {
+        roots[sources.root_count] = open(*path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        sources.root_count += roots[sources.root_count] >= 0;
+    }
+
+    AUTO_CLOSE int own_fds = open_own_fds();
+    result = confine_to_user(&snapshot.process.credentials, roots[0]);
+    if (result < 0)
+        return result;
+    dead_find_modules(&snapshot, &sources);
+    modules_open_handles(&snapshot, own_fds);
+    closep(&own_fds);
+    for (size_t i = 0; i < sources.root_count; i++)
+        close(roots[i]);
+    return send_everything(&snapshot, records);
+}
+
+static int survey_loader(int fd, struct loader_offsets *loader)
+{
+    struct elf_symbol symbols[] = {
+        {"dlopen"}, {"dlmopen"}, {"_dl_signal_exception"}, {"_dl_signal_error"}};
+    const int result = elf_find_symbols(fd, symbols, ARRAY_SIZE(symbols));
+    *loader = (struct loader_offsets){symbols[0].file_offset, symbols[1].file_offset,
+                                      symbols[2].file_offset, symbols[3].file_offset};
+    return result;
+}
+
+/* The input is the process's detail, and then the library's mapping. */
+static int survey(struct cursor records)
+{
+    struct record process, library;
+    if (!record_next(&records, &process) || !record_next(&records, &library))
+        return -EBADMSG;
+    const struct credentials credentials = RECORD_AS(process_detail, &process).credentials;
+    const struct file_key key = RECORD_AS(mapping_record, &library).file;
+
+    AUTO_CLOSE int own_fds = open_own_fds();
+    int result = confine_to_user(&credentials, -1);
+    AUTO_CLOSE int fd = result ?: file_reopen(own_fds, FIRST_WORKER_FD);
+    closep(&own_fds);
+    if (fd < 0)
+        return fd;
+    if (!file_has_key(fd, &key))
+        return -ESTALE;
+
+    struct survey found = {0};
+    result = confine_system_calls() ?: survey_loader(fd, &found.loader);
+    return result ?: send_report(&survey_schema, &found);
+}
+
+int worker_main(int argc, char **argv)
+{
+    if (argc != 4)
+        return EINVAL;
+    const long task = strtol(argv[1], NULL, 10), fd_count = strtol(argv[3], NULL, 10);
+    const uint32_t pid = strtoul(argv[2], NULL, 10);
+    prctl(PR_SET_NAME, WORKER_NAME);
+    confine_resources();
+
+    AUTO_TEXT struct text input = {0};
+    const int result = io_read_all(STDIN_FILENO, MAX_RECORDS_SIZE, &input);
+    const struct cursor records = cursor_over(input.data, input.length);
+    if (result < 0)
+        return -result;
+    if (task == TASK_DEATH)
+        return -read_dead(records, (int)MIN(fd_count, MAX_WORKER_FDS));
+    if (task == TASK_SURVEY)
+        return -survey(records);
+    return -read_live(pid, records, task == TASK_DUMP);
+}

@@ -1,0 +1,17 @@
+/* How the daemon and a worker talk. A worker is this program, run as "mlmon-worker TASK PID FDS".
+ * It reads records from stdin and inherits FDS descriptors from FIRST_WORKER_FD on. It writes
+ * reports as lines of JSON, each better than the last, and exits with 0 or an errno. */
+#pragma once
+
+#define WORKER_NAME "mlmon-worker"
+#define FIRST_WORKER_FD 3
+#define MAX_WORKER_FDS 100
+
+enum worker_task {
+    TASK_DUMP,   /* a live process; the descriptor is the BPF program that describes threads */
+    TASK_GLANCE, /* the same without stacks */
+    TASK_DEATH,  /* the records of a death; the descriptors are its root and deleted files */
+    TASK_SURVEY, /* one library, whose O_PATH descriptor is given, of the process in the input */
+};
+
+int worker_main(int argc, char **argv);

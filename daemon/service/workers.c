@@ -1,0 +1,259 @@
+#include "service/workers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "model/signals.h"
+
+#define MAX_RUNNING 4
+#define DEADLINE (15 * SECOND)
+#define MAX_OUTPUT (32 * MIB)
+/* Descriptors wait up here, clear of the numbers that they get in the worker. */
+#define PARKING_FD (FIRST_WORKER_FD + MAX_WORKER_FDS)
+
+struct worker {
+    struct workers *pool;
+    struct worker_request request;
+    VEC(int) fds;
+    pid_t pid; /* 0 while it is queued */
+    uint64_t started_at;
+    int output_fd;
+    struct text output;
+    sd_event_source *reader, *deadline;
+};
+
+struct workers {
+    sd_event *loop;
+    sd_event_source *starter;
+    VEC(struct worker *) queued, running;
+};
+
+static void finish(struct worker *worker, const char *failure, int error)
+{
+    struct workers *pool = worker->pool;
+    for (size_t i = 0; i < pool->running.count; i++)
+        if (pool->running.items[i] == worker)
+            VEC_REMOVE(&pool->running, i);
+    sd_event_source_disable_unref(worker->reader);
+    sd_event_source_disable_unref(worker->deadline);
+    closep(&worker->output_fd);
+
+    struct worker_result result = {.failure = failure, .error = error};
+    const char *output = string_or(worker->output.data, "");
+    const char *end = memrchr(output, '\n', worker->output.length);
+    if (end) {
+        const char *previous = memrchr(output, '\n', end - output);
+        result.report = previous ? previous + 1 : output;
+        result.length = end - result.report;
+    }
+    if (worker->started_at)
+        result.cost = clock_monotonic() - worker->started_at;
+    log_debug("worker %d, task %d for pid %u: %s after %s", worker->pid, worker->request.task,
+              worker->request.pid, string_or(failure, "done"), duration_format(result.cost).text);
+    worker->request.done(worker->request.context, &result);
+
+    VEC_FOREACH(fd, &worker->fds)
+        closep(fd);
+    VEC_FREE(&worker->fds);
+    text_clear(&worker->request.input);
+    text_clear(&worker->output);
+    free(worker);
+    sd_event_source_set_enabled(pool->starter, SD_EVENT_ONESHOT);
+}
+
+/* Nobody waits for it to go: one that is stuck in the kernel may never. */
+static void abandon(struct worker *worker, const char *failure)
+{
+    if (worker->pid)
+        kill(worker->pid, SIGKILL);
+    finish(worker, failure, 0);
+}
+
+static int on_output(sd_event_source *source, int fd, UNUSED uint32_t events, void *context)
+{
+    struct worker *worker = context;
+    const int result = io_read_all(fd, MAX_OUTPUT, &worker->output);
+    if (result == -EFBIG)
+        abandon(worker, "wrote too much");
+    else if (result != -EAGAIN)
+        sd_event_source_set_enabled(source, SD_EVENT_OFF);
+    return 0;
+}
+
+static int on_deadline(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+    abandon(context, "ran out of time");
+    return 0;
+}
+
+bool workers_reap(struct workers *workers, pid_t pid, int status)
+{
+    VEC_FOREACH(each, &workers->running) {
+        struct worker *worker = *each;
+        if (worker->pid != pid)
+            continue;
+        io_read_all(worker->output_fd, MAX_OUTPUT, &worker->output);
+        AUTO_FREE char *failure = NULL;
+        const int error = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+        if (WIFSIGNALED(status)) {
+            AUTO_FREE char *signal = signal_name(WTERMSIG(status));
+            failure = string_format("died of %s", signal);
+        } else if (error) {
+            failure = string_format("failed (%s)", strerror(error));
+        }
+        finish(worker, failure, -error);
+        return true;
+    }
+    return false;
+}
+
+static int spawn(struct worker *worker, int input, int output)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    if (!log_is_debugging())
+        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    int next_fd = FIRST_WORKER_FD;
+    VEC_FOREACH(fd, &worker->fds)
+        posix_spawn_file_actions_adddup2(&actions, *fd, next_fd++);
+    posix_spawn_file_actions_addclosefrom_np(&actions, next_fd);
+
+    /* Its own session: no terminal to write to, and none to get Ctrl-C from. */
+    posix_spawnattr_t attributes;
+    sigset_t no_signals;
+    sigemptyset(&no_signals);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &no_signals);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+
+    char name[] = WORKER_NAME, task[16], pid[16], fd_count[16];
+    snprintf(task, sizeof(task), "%d", worker->request.task);
+    snprintf(pid, sizeof(pid), "%u", worker->request.pid);
+    snprintf(fd_count, sizeof(fd_count), "%d", next_fd - FIRST_WORKER_FD);
+    char *const arguments[] = {name, task, pid, fd_count, NULL}, *const environment[] = {NULL};
+    const int error =
+        posix_spawn(&worker->pid, "/proc/self/exe", &actions, &attributes, arguments, environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return -error;
+}
+
+static int start(struct worker *worker)
+{
+    struct text *records = &worker->request.input;
+    AUTO_CLOSE int input = io_memory_file(records->data, records->length);
+    text_clear(records);
+    int pipe_fds[2];
+    if (input < 0 || pipe2(pipe_fds, O_CLOEXEC) < 0)
+        return input < 0 ? input : -errno;
+    AUTO_CLOSE int output = pipe_fds[1];
+    worker->output_fd = pipe_fds[0];
+    fcntl(worker->output_fd, F_SETFL, O_NONBLOCK);
+
+    sd_event *loop = worker->pool->loop;
+    worker->started_at = clock_monotonic();
+    int result =
+        sd_event_add_io(loop, &worker->reader, worker->output_fd, EPOLLIN, on_output, worker);
+    if (result >= 0)
+        result = sd_event_add_time(loop, &worker->deadline, CLOCK_MONOTONIC,
+                                   worker->started_at + DEADLINE, 0, on_deadline, worker);
+    return result < 0 ? result : spawn(worker, input, output);
+}
+
+static int on_turn_to_start(UNUSED sd_event_source *source, void *context)
+{
+    struct workers *workers = context;
+    while (workers->queued.count && workers->running.count < MAX_RUNNING) {
+        struct worker *worker = workers->queued.items[0];
+        VEC_REMOVE(&workers->queued, 0);
+        VEC_PUSH(&workers->running, worker);
+        const int result = start(worker);
+        if (result < 0)
+            finish(worker, "could not be started", result);
+    }
+    return 0;
+}
+
+void workers_prepare_process(void)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child, NULL);
+    signal(SIGCHLD, SIG_DFL); /* if it is ignored, children leave no status */
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+struct workers *workers_new(sd_event *loop)
+{
+    struct workers *workers = NEW(struct workers);
+    workers->loop = loop;
+    sd_event_add_defer(loop, &workers->starter, on_turn_to_start, workers);
+    return workers;
+}
+
+void workers_free(struct workers *workers)
+{
+    while (workers->running.count || workers->queued.count) {
+        struct worker *worker = workers->running.count
+                                    ? workers->running.items[0]
+                                    : workers->queued.items[--workers->queued.count];
+        abandon(worker, "was stopped with mlmon");
+    }
+    sd_event_source_disable_unref(workers->starter);
+    VEC_FREE(&workers->queued);
+    VEC_FREE(&workers->running);
+    free(workers);
+}
+
+void workers_submit(struct workers *workers, struct worker_request *request)
+{
+    struct worker *worker = NEW(struct worker);
+    *worker = (struct worker){.pool = workers, .request = *request, .output_fd = -1};
+    request->input = (struct text){0};
+    for (size_t i = 0; i < MIN(request->fd_count, MAX_WORKER_FDS); i++) {
+        const int fd = fcntl(request->fds[i], F_DUPFD_CLOEXEC, PARKING_FD);
+        if (fd >= 0)
+            VEC_PUSH(&worker->fds, fd);
+    }
+    size_t place = workers->queued.count;
+    while (request->is_urgent && place > 0 && !workers->queued.items[place - 1]->request.is_urgent)
+        place--;
+    VEC_INSERT(&workers->queued, place, worker);
+    sd_event_source_set_enabled(workers->starter, SD_EVENT_ONESHOT);
+}
+
+bool workers_own(const struct workers *workers, const struct process_sample *process)
+{
+    if (process->parent_pid != (uint32_t)getpid())
+        return false;
+    VEC_FOREACH(worker, &workers->running)
+        if ((uint32_t)(*worker)->pid == process->header.pid)
+            return true;
+    return strncmp(process->comm, WORKER_NAME, COMM_SIZE) == 0;
+}
+
+bool worker_result_to_process(const struct worker_result *result, struct process *process)
+{
+    const bool has_report =
+        schema_from_text(&process_schema, result->report, result->length, process) == 0;
+    if (result->failure || !has_report)
+        string_list_add(&process->remarks,
+                        string_format("the worker that reads this process %s, so %s",
+                                      string_or(result->failure, "wrote nonsense"),
+                                      has_report ? "stacks are missing" : "this is all there is"));
+    return has_report;
+}
