@@ -64,8 +64,7 @@ static void on_read(void *context, const struct worker_result *result)
 static size_t find_held_files(const struct death *death, int fds[MAX_WORKER_FDS])
 {
     const struct keeper *keeper = death->owner->service->keeper;
-    fds[0] = keeper_root(keeper, &death->head.process.root);
-    size_t count = fds[0] >= 0;
+    size_t count = keeper_root(keeper, &death->head.process.root, fds);
     struct cursor cursor = cursor_over(death->records.data, death->records.length);
     for (struct record record; count < MAX_WORKER_FDS && record_next(&cursor, &record);) {
         if (record.header.type != RECORD_DEATH_MAPPING)

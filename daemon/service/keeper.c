@@ -332,9 +332,14 @@ static int held_fd(const struct holding *holding)
     return holding && holding->state == HOLDING_HELD ? holding->fd : -1;
 }
 
-int keeper_root(const struct keeper *keeper, const struct root_key *root)
+size_t keeper_root(const struct keeper *keeper, const struct root_key *root, int fds[2])
 {
-    return held_fd(find_holding(keeper, HOLD_ROOT, root, NULL));
+    const struct holding *holding = find_holding(keeper, HOLD_ROOT, root, NULL);
+    if (held_fd(holding) < 0)
+        return 0;
+    fds[0] = holding->fd;
+    fds[1] = holding->namespace_fd;
+    return 2;
 }
 
 int keeper_deleted_file(const struct keeper *keeper, const struct file_key *file)

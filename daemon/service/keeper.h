@@ -28,6 +28,9 @@ void keeper_drop_user(struct keeper *keeper, uint32_t pid);
 void keeper_tick(struct keeper *keeper);
 bool keeper_is_busy(const struct keeper *keeper);
 
-/* O_PATH descriptors that stay the keeper's, or -1. */
-int keeper_root(const struct keeper *keeper, const struct root_key *root);
+/* Gives the root and its mount namespace, and returns how many descriptors that is: 2 or 0. They
+ * stay the keeper's. */
+size_t keeper_root(const struct keeper *keeper, const struct root_key *root, int fds[2]);
+
+/* An O_PATH descriptor that stays the keeper's, or -1. */
 int keeper_deleted_file(const struct keeper *keeper, const struct file_key *file);

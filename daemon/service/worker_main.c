@@ -119,6 +119,8 @@ static int read_dead(struct cursor records, int fd_count)
     closep(&own_fds);
     for (size_t i = 0; i < sources.root_count; i++)
         close(roots[i]);
+    for (size_t i = 0; i < sources.kept_count; i++)
+        close(kept[i]);
     return send_everything(&snapshot, records);
 }
 

@@ -55,7 +55,7 @@ def eu_stack(jobs, pid):
 
 
 def real_frames(stack):
-    return [(frame["build_id"], int(frame["offset"], 16))
+    return [(frame.get("build_id"), int(frame["offset"], 16))
             for frame in report.frames(stack) if not frame.get("inlined")]
 
 
