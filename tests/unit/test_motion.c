@@ -1,0 +1,120 @@
+#include "base/clock.h"
+#include "samples.h"
+#include "unit.h"
+#include "watch/motion.h"
+
+#define START (100 * SECOND)
+#define PATIENCE (10 * SECOND)
+
+static struct watched_thread first_seen(struct thread_sample sample)
+{
+    struct watched_thread thread = {0};
+    motion_update(&thread, &sample, START);
+    return thread;
+}
+
+static void scan(struct watched_thread *thread, const struct thread_sample *sample)
+{
+    motion_update(thread, sample, thread->sampled_at + SECOND);
+}
+
+static void assert_motion(const struct watched_thread *thread, enum motion motion, uint64_t since)
+{
+    assert_int_equal(motion_of(thread, PATIENCE).motion, motion);
+    assert_int_equal(motion_of(thread, PATIENCE).since, since);
+}
+
+TEST(a_wait_stalls_once_it_has_lasted)
+{
+    const struct thread_sample sample = mutex_waiter(1);
+    struct watched_thread thread = first_seen(sample);
+    motion_update(&thread, &sample, START + PATIENCE - 1);
+    assert_false(motion_is_stalled(&thread, PATIENCE));
+    motion_update(&thread, &sample, START + PATIENCE);
+    assert_true(motion_is_stalled(&thread, PATIENCE));
+    assert_motion(&thread, MOTION_BLOCKED, START);
+
+    motion_restart(&thread, START + PATIENCE);
+    assert_false(motion_is_stalled(&thread, PATIENCE));
+}
+
+TEST(a_wait_can_be_older_than_the_first_scan)
+{
+    struct thread_sample sample = mutex_waiter(1);
+    sample.off_cpu_ns = 30 * SECOND * NS_PER_US;
+    const struct watched_thread thread = first_seen(sample);
+    assert_motion(&thread, MOTION_BLOCKED, START - 30 * SECOND);
+}
+
+TEST(a_repeated_wait_survives_one_sighting_elsewhere_but_not_two)
+{
+    struct thread_sample sample = timed_waiter(1);
+    struct watched_thread thread = first_seen(sample);
+    const uint64_t home = sample.pc, away = home + 64;
+    const uint64_t visits[] = {home, away, home, away};
+    ARRAY_FOREACH(pc, visits) {
+        sample.pc = *pc;
+        wake_and_wait_again(&sample);
+        scan(&thread, &sample);
+        assert_motion(&thread, MOTION_REPEATING, START);
+    }
+    scan(&thread, &sample);
+    assert_motion(&thread, MOTION_BLOCKED, START + 4 * SECOND);
+}
+
+TEST(work_between_two_waits_is_progress)
+{
+    struct thread_sample sample = timed_waiter(1);
+    struct watched_thread thread = first_seen(sample);
+    wake_and_wait_again(&sample);
+    sample.cpu_ns += SECOND / 2 * NS_PER_US;
+    scan(&thread, &sample);
+    assert_motion(&thread, MOTION_BLOCKED, START + SECOND);
+}
+
+TEST(a_thread_spins_until_it_sleeps)
+{
+    struct thread_sample sample = running_thread(1);
+    struct watched_thread thread = first_seen(sample);
+    assert_motion(&thread, MOTION_WORKING, START);
+    sample.switches++;
+    scan(&thread, &sample);
+    assert_motion(&thread, MOTION_SPINNING, START);
+    wake_and_wait_again(&sample);
+    scan(&thread, &sample);
+    assert_motion(&thread, MOTION_WORKING, START + 2 * SECOND);
+}
+
+TEST(an_exiting_thread_never_stalls)
+{
+    struct thread_sample sample = mutex_waiter(1);
+    sample.state = THREAD_EXITING;
+    struct watched_thread thread = first_seen(sample);
+    motion_update(&thread, &sample, START + HOUR);
+    assert_false(motion_is_stalled(&thread, PATIENCE));
+}
+
+TEST(locks_and_joins_are_told_from_conditions)
+{
+    assert_int_equal(first_seen(mutex_waiter(1)).lock_wait, LOCK_WAIT_LOCK);
+    assert_int_equal(first_seen(futex_waiter(1, FUTEX_LOCK_PI, 0)).lock_wait, LOCK_WAIT_LOCK);
+    assert_int_equal(first_seen(futex_waiter(1, FUTEX_WAIT, FUTEX_WAITERS | 77)).lock_wait,
+                     LOCK_WAIT_LOCK);
+    assert_int_equal(first_seen(futex_waiter(1, FUTEX_WAIT_BITSET, 77)).lock_wait, LOCK_WAIT_JOIN);
+    assert_int_equal(first_seen(condition_waiter(1)).lock_wait, LOCK_WAIT_NONE);
+    assert_int_equal(first_seen(timed_waiter(1)).lock_wait, LOCK_WAIT_NONE);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_wait_stalls_once_it_has_lasted),
+        cmocka_unit_test(a_wait_can_be_older_than_the_first_scan),
+        cmocka_unit_test(a_repeated_wait_survives_one_sighting_elsewhere_but_not_two),
+        cmocka_unit_test(work_between_two_waits_is_progress),
+        cmocka_unit_test(a_thread_spins_until_it_sleeps),
+        cmocka_unit_test(an_exiting_thread_never_stalls),
+        cmocka_unit_test(locks_and_joins_are_told_from_conditions),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
