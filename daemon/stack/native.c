@@ -32,6 +32,11 @@ void native_free(struct native *native)
     free(native);
 }
 
+struct images *native_images(struct native *native)
+{
+    return &native->images;
+}
+
 void native_unwind(struct native *native, const struct registers *registers, struct stack *stack)
 {
     unwind(&native->images, registers, stack);

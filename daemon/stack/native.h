@@ -5,12 +5,16 @@
 #include "model/snapshot.h"
 #include "model/stack.h"
 
+struct images;
 struct native;
 
 /* The snapshot must outlive the result, and gets a remark for each module that falls short. */
 struct native *native_new(struct snapshot *snapshot);
 void native_free(struct native *native);
 DEFINE_POINTER_CLEANUP(struct native *, native_free)
+
+/* Lets the rest of this folder share the files that are open already. */
+struct images *native_images(struct native *native);
 
 /* Appends one frame a call, with only pc, sp, pc_is_exact and signal_frame set. Sets `cut` unless
  * the outermost frame was reached. */
