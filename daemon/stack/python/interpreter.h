@@ -18,8 +18,7 @@ struct python {
 
     struct heap heap;
     struct memory live_memory;
-    VEC(struct python_thread)
-        states; /* a thread has one for each interpreter that it has entered */
+    VEC(struct python_thread) states; /* one for each interpreter that a thread has entered */
     struct code_cache codes;
     uint64_t named_interpreter, named_threads; /* the last threading._active that was looked up */
 };
