@@ -3,6 +3,7 @@
 #include "stack/python/interpreter.h"
 
 #define MAX_SWITCH_INTERVAL (3600ULL * 1000 * 1000)
+#define LIBC_DEPTH 8 /* frames from a wait up to the call for it */
 
 #define GIL_TAKERS                                                                                 \
     "take_gil*|PyEval_RestoreThread|PyEval_AcquireThread|PyEval_AcquireLock|_PyEval_AcquireLock"
@@ -57,6 +58,8 @@ static uint64_t futex_of(const struct python *python, const struct thread_snapsh
 /* `trusts_eval`: a wait straight from the eval loop counts, as nothing better tells. */
 static bool is_taking_gil(const struct python *python, const struct stack *stack, bool trusts_eval)
 {
+    /* The interpreter's other locks are semaphores. */
+    const bool awaits_condition = stack_find_function(stack, "*pthread_cond_*wait*", LIBC_DEPTH);
     bool passed_unnamed = false;
     VEC_FOREACH(frame, &stack->frames) {
         if (frame->language != LANGUAGE_NATIVE || frame_is_in_module(frame, C_LIBRARIES))
@@ -66,7 +69,7 @@ static bool is_taking_gil(const struct python *python, const struct stack *stack
         if (frame_is_function(frame, GIL_TAKERS))
             return true;
         if (frame_is_function(frame, python_eval_function(python)))
-            return trusts_eval && !passed_unnamed;
+            return trusts_eval && (!passed_unnamed || awaits_condition);
         if (!frame->function && !passed_unnamed)
             passed_unnamed = true; /* take_gil, in a stripped file */
         else if (!frame->inlined && !frame_is_function(frame, LOCK_WRAPPERS))

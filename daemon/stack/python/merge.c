@@ -5,6 +5,7 @@
 
 #define NOWHERE SIZE_MAX
 #define READ_ATTEMPTS 3
+#define RESERVED_PYTHON_FRAMES 256
 
 static bool is_eval(const struct python *python, const struct frame *frame)
 {
@@ -108,7 +109,13 @@ static void interleave(struct stack *stack, struct python_frames *frames, const 
     VEC_FREE(&frames->list);
 }
 
-/* Plumbing goes first, from the outside in: deep recursion has several such frames a call. */
+static bool is_shown_python(const struct frame *frame)
+{
+    return frame->language == LANGUAGE_PYTHON && !frame->plumbing;
+}
+
+/* Plumbing goes first, from the outside in: deep recursion has several such frames a call. Room is
+ * kept for Python frames, which a native recursion would otherwise push out altogether. */
 static void shorten(struct stack *stack)
 {
     if (stack->frames.count <= MAX_FRAMES)
@@ -116,10 +123,13 @@ static void shorten(struct stack *stack)
     size_t excess = stack->frames.count - MAX_FRAMES, first_dropped = stack->frames.count;
     while (excess && first_dropped)
         excess -= stack->frames.items[--first_dropped].plumbing;
-    size_t kept = 0;
+    size_t kept = 0, reserved = 0;
+    VEC_FOREACH(frame, &stack->frames)
+        reserved += is_shown_python(frame) && reserved < RESERVED_PYTHON_FRAMES;
     for (size_t i = 0; i < stack->frames.count; i++) {
         struct frame *frame = &stack->frames.items[i];
-        if (kept == MAX_FRAMES || (i >= first_dropped && frame->plumbing))
+        reserved -= reserved && is_shown_python(frame);
+        if (kept + reserved == MAX_FRAMES || (i >= first_dropped && frame->plumbing))
             schema_clear(&frame_schema, frame);
         else
             stack->frames.items[kept++] = *frame;
