@@ -69,7 +69,7 @@ static bool is_taking_gil(const struct python *python, const struct stack *stack
         if (frame_is_function(frame, GIL_TAKERS))
             return true;
         if (frame_is_function(frame, python_eval_function(python)))
-            return trusts_eval && (!passed_unnamed || awaits_condition);
+            return awaits_condition || (trusts_eval && !passed_unnamed);
         if (!frame->function && !passed_unnamed)
             passed_unnamed = true; /* take_gil, in a stripped file */
         else if (!frame->inlined && !frame_is_function(frame, LOCK_WRAPPERS))
