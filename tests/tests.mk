@@ -3,12 +3,13 @@
 # Each public target installs what it lacks and then starts make again, because the first make
 # asked pkg-config and looked for tools before they were there.
 
-.PHONY: test test-unit test-e2e test-vm lint format demo
-.PHONY: run-unit run-e2e run-vm run-demo
+.PHONY: test test-unit test-e2e test-pythons test-vm lint format demo
+.PHONY: run-unit run-e2e run-pythons run-vm run-demo
 
 INSTALL_PACKAGES := packaging/install-packages
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 KERNELS ?= 6.1 6.12
+PYTHON_VERSIONS ?= 2.7 3.5 3.6 3.7 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15 3.15t
 PYTEST_ARGS ?=
 
 test: test-unit
@@ -22,6 +23,10 @@ test-unit:
 test-e2e:
 	@$(INSTALL_PACKAGES) build test
 	@$(MAKE) $(SUBMAKE_FLAGS) run-e2e
+
+test-pythons:
+	@$(INSTALL_PACKAGES) build test
+	@$(MAKE) $(SUBMAKE_FLAGS) run-pythons
 
 test-vm:
 	@$(INSTALL_PACKAGES) build test vm
@@ -57,6 +62,10 @@ run-unit: $(UNIT_TESTS)
 
 run-e2e: $(BUILD)/mlmon test-programs
 	BUILD=$(BUILD) tests/e2e/run $(PYTEST_ARGS)
+
+run-pythons: $(BUILD)/mlmon test-programs
+	PYTHONS="$$(tests/pythons/find $(PYTHON_VERSIONS))" BUILD=$(BUILD) \
+		tests/e2e/run test_python_versions.py $(PYTEST_ARGS)
 
 run-vm: $(BUILD)/mlmon test-programs
 	@for kernel in $(KERNELS); do BUILD=$(BUILD) tests/vm/run $$kernel $(PYTEST_ARGS) || exit; done

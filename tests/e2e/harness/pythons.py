@@ -1,0 +1,50 @@
+"""Python jobs, and their frames held against the interpreter's own."""
+import json
+import os
+import shutil
+
+from harness import bed, report
+
+FRAMES_AT_A_CRASH = 256
+
+
+def interpreters():
+    """By version, from what tests/pythons/find printed. One that it could not get has no path."""
+    return dict(entry.split("=", 1) for entry in os.environ.get("PYTHONS", "").split())
+
+
+def introduce(python, daemon, jobs):
+    """A crash has Python frames only once the daemon has read that interpreter's file."""
+    job = jobs.start(python, "-c", "import os; os.write(1, b'READY'); os.read(0, 1)").ready()
+    daemon.settle()
+    assert job.proceed().wait() == 0
+
+
+def install_jobs(workdir, programs):
+    shutil.copytree(bed.TESTS / "e2e/python_jobs", workdir, dirs_exist_ok=True)
+    programs("libstops.so")
+
+
+def dump(mlmon, pid):
+    return json.loads(mlmon("dump", pid, "--json", check=True).stdout)
+
+
+def about(workdir):
+    """The pid, version and thread names of a shapes.py that is ready."""
+    return json.loads((workdir / "about.json").read_text())
+
+
+def assert_matches_traceback(process, workdir, at_crash=False):
+    """Every thread of shapes.py has the functions, files and lines that it wrote down."""
+    recorded = {int(path.stem): json.loads(path.read_text()) for path in workdir.glob("*.stack")}
+    assert sorted(recorded) == sorted(thread["tid"] for thread in process["threads"])
+    assert len(recorded[process["pid"]]) > FRAMES_AT_A_CRASH
+
+    for tid, expected in recorded.items():
+        stack = report.stack_of(process, tid)
+        found = [[frame.get(key) for key in ("function", "file", "line")]
+                 for frame in report.frames(stack, "python")]
+        if at_crash and FRAMES_AT_A_CRASH <= len(found) < len(expected):
+            assert stack.get("cut") or process.get("remarks"), "frames were lost silently"
+            expected = expected[:len(found)]
+        assert found == expected, process.get("remarks")
