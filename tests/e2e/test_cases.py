@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import bed
+from harness import bed, pythons
 from harness.waiting import wait_until
 
 CONFIDENCE = ["unproved", "likely", "certain"]
@@ -53,6 +53,8 @@ def test_case(name, command, expect, daemon, journal, jobs, workdir):
     for folder in (bed.TESTS / "cases" / name, bed.BUILD / "tests/cases" / name):
         if folder.exists():
             shutil.copytree(folder, workdir, dirs_exist_ok=True)
+    if expect["kind"] == "crash" and "python" in expect:
+        pythons.introduce(bed.ML_PYTHON if "ML_PYTHON" in command else bed.PYTHON, daemon, jobs)
     job = jobs.start("bash", "-c", command, env={"PYTHON": bed.PYTHON})
     wait_until(lambda: "READY" in job.output or not job.is_running, f"{name} to start")
 

@@ -1,0 +1,6 @@
+#include <unistd.h>
+
+int score_batch(void)
+{
+    return getpid() + 1;
+}

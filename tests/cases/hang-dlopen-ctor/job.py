@@ -1,0 +1,9 @@
+import ctypes
+
+
+def load_backend():
+    ctypes.CDLL("./libbackend.so")
+
+
+print("READY")
+load_backend()
