@@ -41,6 +41,14 @@ struct {
         return bpf_map_lookup_elem(&name##_map, &zero);                                            \
     }
 
+/* index % size, for a power of two. The compiler would drop a mask that it can prove needless,
+ * where an older verifier cannot. */
+static __always_inline uint64_t wrap_index(uint64_t index, uint64_t size)
+{
+    barrier_var(index);
+    return index & (size - 1);
+}
+
 static __always_inline void count_lost_record(void)
 {
     const uint32_t zero = 0;

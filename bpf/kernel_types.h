@@ -219,7 +219,7 @@ struct k_sigaction {
 };
 
 struct sched_entity {
-    unsigned long long exec_start, sum_exec_runtime;
+    unsigned long long exec_start, sum_exec_runtime, prev_sum_exec_runtime;
 };
 
 struct sched_info {

@@ -4,6 +4,7 @@
 
 #define RTLD_NOLOAD 0x4
 #define MAX_NESTED_LOADS 8
+#define NS_BETWEEN_WAKE_UPS 5000000
 
 /* Sleepable programs may fault in a page of the job, which dlopen is about to read anyway. Without
  * that, a name that lies in a page not yet touched is lost. */
@@ -15,6 +16,7 @@ struct call {
 
 /* A thread's dlopen calls that may still be running, outermost first. */
 struct calls {
+    uint64_t woke_daemon_ns;
     uint64_t depth;
     struct call calls[MAX_NESTED_LOADS];
 };
@@ -50,11 +52,23 @@ static __always_inline void read_user_text(char *text, uint64_t address)
 static __always_inline void forget_returned_calls(struct calls *calls, uint64_t sp)
 {
     for (int i = 0; i < MAX_NESTED_LOADS && calls->depth; i++) {
-        const struct call *call = &calls->calls[(calls->depth - 1) % MAX_NESTED_LOADS];
+        const struct call *call = &calls->calls[wrap_index(calls->depth - 1, MAX_NESTED_LOADS)];
         if (call->sp > sp && read_user_word(call->sp) == call->return_address)
             return;
         calls->depth--;
     }
+}
+
+/* A loop of dlopen calls must leave room for crashes. */
+#define RESERVE(type)                                                                              \
+    (ring_backlog() < EVENT_RING_SIZE / 4 ? bpf_ringbuf_reserve(&events, sizeof(type), 0) : NULL)
+
+static __always_inline uint64_t paced_wake_flag(struct calls *calls, uint64_t now_ns)
+{
+    const bool is_due = now_ns - calls->woke_daemon_ns > NS_BETWEEN_WAKE_UPS;
+    if (is_due)
+        calls->woke_daemon_ns = now_ns;
+    return wake_flag(is_due);
 }
 
 static __always_inline int begin_load(uint64_t sp, uint64_t library, uint64_t mode)
@@ -68,9 +82,10 @@ static __always_inline int begin_load(uint64_t sp, uint64_t library, uint64_t mo
         return 0;
     forget_returned_calls(calls, sp);
     if (calls->depth < MAX_NESTED_LOADS)
-        calls->calls[calls->depth++ % MAX_NESTED_LOADS] = (struct call){sp, read_user_word(sp)};
+        calls->calls[wrap_index(calls->depth++, MAX_NESTED_LOADS)] =
+            (struct call){sp, read_user_word(sp)};
 
-    struct load_record *record = bpf_ringbuf_reserve(&events, sizeof(*record), 0);
+    struct load_record *record = RESERVE(*record);
     if (!record) {
         count_lost_record();
         return 0;
@@ -82,7 +97,7 @@ static __always_inline int begin_load(uint64_t sp, uint64_t library, uint64_t mo
     record->tid = visible_tid(task);
     record->is_query = !library || (mode & RTLD_NOLOAD);
     read_user_text(record->library, library);
-    bpf_ringbuf_submit(record, wake_flag(!record->is_query));
+    bpf_ringbuf_submit(record, paced_wake_flag(calls, record->time_ns));
     return 0;
 }
 
@@ -108,7 +123,7 @@ static __always_inline int fail_load(const struct saved_registers *saved, uint64
     if (!calls->depth)
         return 0;
 
-    struct load_failure_record *record = bpf_ringbuf_reserve(&events, sizeof(*record), 0);
+    struct load_failure_record *record = RESERVE(*record);
     if (!record) {
         count_lost_record();
         return 0;
@@ -116,13 +131,13 @@ static __always_inline int fail_load(const struct saved_registers *saved, uint64
     record->process.header = header_of(RECORD_LOAD_FAILURE, sizeof(*record), visible_pid(task));
     read_process_sample(&record->process, task);
     record->time_ns = bpf_ktime_get_ns();
-    record->sp = calls->calls[(calls->depth - 1) % MAX_NESTED_LOADS].sp;
+    record->sp = calls->calls[wrap_index(calls->depth - 1, MAX_NESTED_LOADS)].sp;
     record->tid = visible_tid(task);
     record->error = (int32_t)saved->di;
     read_user_text(record->object, object);
     read_user_text(record->reason, reason);
     read_arguments(record, task);
-    bpf_ringbuf_submit(record, wake_flag(true));
+    bpf_ringbuf_submit(record, paced_wake_flag(calls, record->time_ns));
     return 0;
 }
 

@@ -3,6 +3,7 @@
 #include "code_walk.h"
 #include "death_copy.h"
 #include "file_reader.h"
+#include "python_copy.h"
 #include "task_reader.h"
 
 enum {
@@ -37,12 +38,19 @@ struct process_key {
     uint64_t tgid;
 };
 
-/* How many bytes each dying process may still copy. */
+/* What the culprit leaves for the other threads. */
+struct dying_process {
+    int64_t bytes_left;
+    struct python_site python;
+};
+
+static const struct dying_process just_dying = {.bytes_left = PROCESS_BUDGET};
+
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 4096);
     __type(key, struct process_key);
-    __type(value, int64_t);
+    __type(value, struct dying_process);
 } dying SEC(".maps");
 
 /* The latest crash signal sent to each process: siginfo has no name, and a pid only as the
@@ -155,7 +163,10 @@ static __noinline void note_caught_fault(const struct task_struct *task, const u
 VERIFIED_ONCE int visit_code(uint64_t vma_address)
 {
     const struct path_walk *walk = get_path_walk();
-    if (walk && emit_mapping(vma_address) && (walk->record.flags & MAPPING_DELETED))
+    if (!walk || !emit_mapping(vma_address))
+        return 0;
+    python_consider(&walk->record);
+    if (walk->record.flags & MAPPING_DELETED)
         copy_deleted_library(vma_address);
     return 0;
 }
@@ -266,22 +277,27 @@ int on_signal_delivered(const uint64_t *arguments)
 
     /* Threads also get SIGKILL at an ordinary exit or exec, and then find no entry. */
     const struct process_key key = key_of(task);
-    const int64_t whole_budget = PROCESS_BUDGET;
     const bool is_culprit = signal != SIGKILL && !(task->signal->flags & SIGNAL_UNKILLABLE) &&
-                            bpf_map_update_elem(&dying, &key, &whole_budget, BPF_NOEXIST) == 0;
-    int64_t *budget = bpf_map_lookup_elem(&dying, &key);
-    if (!budget)
+                            bpf_map_update_elem(&dying, &key, &just_dying, BPF_NOEXIST) == 0;
+    struct dying_process *process = bpf_map_lookup_elem(&dying, &key);
+    struct python_copier *python = get_python_copier();
+    if (!process || !python)
         return 0;
 
-    const int64_t allowed = *budget;
+    const int64_t allowed = process->bytes_left;
     copier->pid = pid;
     copier->losses = 0;
     copier->bytes_left = allowed;
     copier->file_bytes_left = DELETED_FILES_BUDGET;
-    if (is_culprit && !save_process(task, pid, arguments))
-        return 0;
+    python->site = process->python;
+    if (is_culprit) {
+        if (!save_process(task, pid, arguments))
+            return 0;
+        process->python = python->site;
+    }
+    python_copy(task->thread.fsbase, is_culprit);
     save_thread(task, pid, is_culprit);
-    __sync_fetch_and_add(budget, copier->bytes_left - allowed);
+    __sync_fetch_and_add(&process->bytes_left, copier->bytes_left - allowed);
     return 0;
 }
 

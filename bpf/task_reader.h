@@ -113,12 +113,13 @@ static __always_inline int16_t read_syscall(const struct task_struct *task,
     return (int16_t)saved->orig_ax;
 }
 
-/* When the task last got a CPU, on the scheduler's clock. */
+/* When the task was last on a CPU, on the scheduler's clock. */
 static __always_inline uint64_t last_ran_ns(const struct task_struct *task)
 {
     /* exec_start leaves out interrupt and steal time, so it drifts between CPUs. */
     if (bpf_core_field_exists(task->sched_info.last_arrival))
-        return task->sched_info.last_arrival;
+        return task->sched_info.last_arrival + task->se.sum_exec_runtime -
+               task->se.prev_sum_exec_runtime;
     return task->se.exec_start;
 }
 

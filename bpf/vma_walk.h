@@ -44,10 +44,10 @@ static __always_inline uint64_t maple_entry(const struct vma_walk *walk, uint32_
                                             uint64_t *last)
 {
     const uint32_t slot = maple_slot_of_next_address(pivots);
-    const uint64_t pivot = slot < pivots ? walk->node[(1 + slot) % MAPLE_NODE_WORDS] : 0;
+    const uint64_t pivot = slot < pivots ? walk->node[wrap_index(1 + slot, MAPLE_NODE_WORDS)] : 0;
     if (pivot)
         *last = pivot;
-    return walk->node[(1 + pivots + slot) % MAPLE_NODE_WORDS];
+    return walk->node[wrap_index(1 + pivots + slot, MAPLE_NODE_WORDS)];
 }
 
 VERIFIED_ONCE int maple_load_leaf(void)

@@ -137,7 +137,7 @@ int dead_capture(struct cursor records, struct snapshot *snapshot)
         add_dependent_record(snapshot, &record);
     VEC_SORT(&snapshot->threads, compare_threads);
 
-    const uint32_t expected = snapshot->process.sample.thread_count;
+    const uint32_t expected = process_live_threads(&snapshot->process.sample);
     if (snapshot->threads.count < expected)
         string_list_add(&snapshot->remarks,
                         string_format("%zu of %u threads were exiting or stuck in the kernel, and "

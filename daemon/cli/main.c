@@ -31,7 +31,7 @@ static int print_help(void)
 int main(int argc, char **argv)
 {
     if (string_equals(argv[0], WORKER_NAME))
-        return worker_main(argc, argv);
+        _exit(worker_main(argc, argv)); /* exit handlers may need calls that it has given up */
     if (argc < 2)
         return cli_usage_error(NULL, "no command was given");
     if (string_matches(argv[1], "-h|--help|help"))

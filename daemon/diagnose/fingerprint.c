@@ -11,6 +11,9 @@
 
 static uint64_t hash_frame(const struct frame *frame)
 {
+    /* No line numbers: they move with every edit. */
+    if (frame->language == LANGUAGE_PYTHON)
+        return hash_string(hash_string(HASH_START, path_base_name(frame->file)), frame->function);
     if (frame->function)
         return hash_bytes(HASH_START, frame->function, frame_name_length(frame));
     return hash_number(hash_string(HASH_START, path_base_name(frame->module)), frame->offset);
@@ -19,12 +22,14 @@ static uint64_t hash_frame(const struct frame *frame)
 /* Leaves out what differs between hosts: inlined frames, which only debug files show, and the
  * system's libraries. Repeats count once and order not at all, so that a recursion gives the same
  * result wherever it was cut. */
-static uint64_t hash_stack(const struct stack *stack)
+static uint64_t hash_frames(const struct stack *stack, enum language language)
 {
     uint64_t seen[FRAMES_THAT_COUNT], sum = 0;
     size_t count = 0;
     VEC_FOREACH(frame, &stack->frames) {
-        if (frame->inlined || !frame->module || frame_is_system(frame) || frame_is_openmp(frame))
+        if (frame->language != language || frame->inlined || frame->plumbing ||
+            (language == LANGUAGE_NATIVE && !frame->module) || frame_is_system(frame) ||
+            frame_is_openmp(frame))
             continue;
         const uint64_t hash = hash_frame(frame);
         bool is_repeat = false;
@@ -37,6 +42,13 @@ static uint64_t hash_stack(const struct stack *stack)
             break;
     }
     return sum;
+}
+
+static uint64_t hash_stack(const struct stack *stack)
+{
+    const struct frame *own = stack_innermost_python(stack, true);
+    return hash_frames(stack, LANGUAGE_NATIVE) + hash_frames(stack, LANGUAGE_PYTHON) +
+           (own ? hash_frame(own) : 0);
 }
 
 char *fingerprint_of(const struct incident *incident)

@@ -80,24 +80,63 @@ static void add_step(struct text *look, const struct frame *frame)
     text_add(look, label);
 }
 
-static const struct frame *nearest_named_caller(const struct stack *stack,
-                                                const struct frame *frame)
+bool frame_is_python_library(const struct frame *frame)
 {
-    for (const struct frame *outer = frame + 1; outer < VEC_END(&stack->frames); outer++)
-        if (outer->function && !frame_is_system(outer) && !frame_is_openmp(outer))
-            return outer;
+    return string_matches(frame->file, "*/site-packages/*|*/dist-packages/*|*/lib/python[23]*/*|"
+                                       "*/lib64/python[23]*/*|<frozen *");
+}
+
+bool frame_is_interpreter(const struct frame *frame)
+{
+    return frame->language == LANGUAGE_NATIVE &&
+           (frame->plumbing || frame_is_in_module(frame, "python|python[23]*|libpython[23]*"));
+}
+
+static bool is_worth_a_look(const struct frame *frame)
+{
+    return !frame->plumbing && !frame_is_system(frame) && !frame_is_openmp(frame);
+}
+
+const struct frame *stack_innermost_python(const struct stack *stack, bool only_own)
+{
+    VEC_FOREACH(frame, &stack->frames)
+        if (frame->language == LANGUAGE_PYTHON && !frame->plumbing &&
+            !(only_own && frame_is_python_library(frame)))
+            return frame;
+    return NULL;
+}
+
+/* The innermost frame worth a look that lies within `outer`, which may be the stack's end. The
+ * interpreter's own functions say less than the Python frame that called them. */
+static const struct frame *innermost_within(const struct stack *stack, const struct frame *outer,
+                                            bool needs_name)
+{
+    const bool has_python = outer != VEC_END(&stack->frames);
+    for (const struct frame *frame = stack->frames.items; frame < outer; frame++)
+        if (is_worth_a_look(frame) && (frame->function || !needs_name) &&
+            !(has_python && frame_is_interpreter(frame)))
+            return frame;
     return NULL;
 }
 
 char *stack_look(const struct stack *stack)
 {
-    const struct frame *frame = stack_innermost_caller(stack) ?: stack->frames.items;
     if (!stack->frames.count)
         return NULL;
+    const struct frame *own =
+        stack_innermost_python(stack, true) ?: stack_innermost_python(stack, false);
+    const struct frame *outer = own ?: VEC_END(&stack->frames);
+    const struct frame *named = innermost_within(stack, outer, true);
+    const struct frame *innermost = innermost_within(stack, outer, false);
+
     struct text look = {0};
-    const struct frame *named = frame->function ? NULL : nearest_named_caller(stack, frame);
+    if (own)
+        add_step(&look, own);
     if (named)
         add_step(&look, named);
-    add_step(&look, frame);
+    if (innermost != named)
+        add_step(&look, innermost);
+    if (!look.length)
+        add_step(&look, stack->frames.items);
     return text_take(&look);
 }

@@ -8,6 +8,14 @@ bool frame_is_system(const struct frame *frame);
 bool frame_is_loader(const struct frame *frame);
 bool frame_is_openmp(const struct frame *frame);
 
+/* A native frame of CPython itself. */
+bool frame_is_interpreter(const struct frame *frame);
+/* A Python frame of the standard library or of an installed package. */
+bool frame_is_python_library(const struct frame *frame);
+
+/* NULL if there is none. `only_own` leaves out libraries. */
+const struct frame *stack_innermost_python(const struct stack *stack, bool only_own);
+
 /* The innermost frame that is not in the system's libraries, or NULL. */
 const struct frame *stack_innermost_own(const struct stack *stack);
 

@@ -30,7 +30,7 @@ void diagnose_recovery(struct incident *incident, const struct incident *hang, b
 {
     const uint32_t tid = hang->culprits.items[0].tid;
     verdict_set(incident, CONFIDENCE_CERTAIN, hang->cause,
-                has_exited ? string_copy("the hang is over: the process went on to exit normally")
+                has_exited ? string_copy("the process that hung has exited with status 0")
                            : string_format("the hang is over: thread %u is moving again", tid),
                 "nothing to do now, but what stalled once can stall again.");
     incident->hang_id = string_copy(hang->id);

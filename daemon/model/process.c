@@ -6,7 +6,7 @@
 const char *const thread_state_names[] = {"running", "sleeping", "disk", "paused", "exiting", NULL};
 const char *const motion_names[] = {"unknown", "working", "blocked", "repeating", "spinning", NULL};
 const char *const wait_kind_names[] = {"none", "syscall",    "futex", "mutex",
-                                       "join", "page-fault", NULL};
+                                       "join", "page-fault", "gil",   NULL};
 
 static const struct field wait_fields[] = {
     FIELD(wait, kind, ENUM, .names = wait_kind_names),
@@ -32,6 +32,8 @@ static DEFINE_SCHEMA(signal_report);
 static const struct field thread_fields[] = {
     FIELD(thread, tid, U32, .always = true),
     FIELD(thread, name, STRING),
+    FIELD(thread, python_name, STRING),
+    FIELD(thread, holds_gil, BOOL),
     FIELD(thread, state, ENUM, .names = thread_state_names, .always = true),
     FIELD(thread, motion, ENUM, .names = motion_names),
     FIELD(thread, motion_ms, U64),
@@ -56,6 +58,7 @@ static const struct field process_fields[] = {
     FIELD(process, comm, STRING),
     FIELD(process, exe, STRING),
     FIELD(process, command, STRING),
+    FIELD(process, python_version, STRING),
     FIELD(process, signal, OBJECT, .schema = &signal_report_schema),
     FIELD(process, threads, LIST, .schema = &thread_schema, .always = true),
     FIELD(process, stacks, LIST, .schema = &stack_schema, .always = true),

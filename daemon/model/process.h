@@ -11,6 +11,7 @@ enum wait_kind {
     WAIT_MUTEX,
     WAIT_JOIN,
     WAIT_PAGE_FAULT,
+    WAIT_GIL,
 };
 
 struct wait {
@@ -47,7 +48,8 @@ struct signal_report {
 
 struct thread {
     uint32_t tid;
-    char *name;
+    char *name, *python_name;
+    bool holds_gil;
     enum thread_state state;
     enum motion motion;
     uint64_t motion_ms; /* how long it has been in that motion */
@@ -66,6 +68,7 @@ struct failed_load {
 struct process {
     uint32_t pid, parent_pid, uid;
     char *comm, *exe, *command;
+    char *python_version;
     struct signal_report signal; /* if one killed it */
     VEC(struct thread) threads;
     VEC(struct stack) stacks; /* all different */

@@ -44,6 +44,11 @@ char *mapping_record_path(const struct mapping_record *mapping)
     return text_take(&path);
 }
 
+uint32_t process_live_threads(const struct process_sample *process)
+{
+    return process->thread_count - (process->live_tid != process->header.pid);
+}
+
 bool file_key_equals(const struct file_key *a, const struct file_key *b)
 {
     return a->inode == b->inode && a->device == b->device && a->size == b->size &&

@@ -27,6 +27,9 @@ void record_unpack(const struct record *record, void *destination, size_t size);
 /* NULL for anonymous memory. A path that was cut starts with "...". */
 char *mapping_record_path(const struct mapping_record *mapping);
 
+/* Not counting a main thread that has exited. */
+uint32_t process_live_threads(const struct process_sample *process);
+
 bool file_key_equals(const struct file_key *a, const struct file_key *b);
 
 /* A command line from its NUL-separated arguments; NULL if there are none. */

@@ -1,14 +1,22 @@
 #include "model/survey.h"
 
-static const struct field loader_offsets_fields[] = {
-    FIELD(loader_offsets, dlopen, U64),
-    FIELD(loader_offsets, dlmopen, U64),
-    FIELD(loader_offsets, signal_exception, U64),
-    FIELD(loader_offsets, signal_error, U64),
-};
-static DEFINE_SCHEMA(loader_offsets);
+#include "base/text.h"
 
-static const struct field survey_fields[] = {
-    FIELD(survey, loader, OBJECT, .schema = &loader_offsets_schema),
-};
-DEFINE_SCHEMA(survey);
+char *survey_to_text(const struct survey *survey)
+{
+    struct text text = {0};
+    for (size_t i = 0; i < sizeof(*survey); i++)
+        text_format(&text, "%02x", ((const uint8_t *)survey)[i]);
+    return text_take(&text);
+}
+
+bool survey_from_text(const char *text, size_t length, struct survey *survey)
+{
+    if (length != 2 * sizeof(*survey))
+        return false;
+    for (size_t i = 0; i < sizeof(*survey); i++) {
+        const char digits[] = {text[2 * i], text[2 * i + 1], '\0'};
+        ((uint8_t *)survey)[i] = strtoul(digits, NULL, 16);
+    }
+    return true;
+}

@@ -1,7 +1,10 @@
 /* What a worker finds in one library, for the probes to use. */
 #pragma once
 
-#include "model/schema.h"
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "python_walk.h"
 
 /* File offsets of the loader's functions; 0 for those that the file lacks. */
 struct loader_offsets {
@@ -10,6 +13,11 @@ struct loader_offsets {
 
 struct survey {
     struct loader_offsets loader;
+    uint32_t is_interpreter;
+    uint32_t has_python_walk; /* not for a version that we do not know */
+    struct python_walk python;
 };
 
-extern const struct schema survey_schema;
+/* It is all numbers, and travels as one line of hex digits. */
+char *survey_to_text(const struct survey *survey);
+bool survey_from_text(const char *text, size_t length, struct survey *survey);

@@ -60,3 +60,10 @@ int signals_open(const struct probe_setup *setup, struct signals_bpf **signals)
         *signals = TAKE(skeleton);
     return result;
 }
+
+void signals_add_interpreter(struct signals_bpf *signals, const struct file_key *file,
+                             const struct python_walk *walk)
+{
+    if (signals)
+        bpf_map_update_elem(bpf_map__fd(signals->maps.interpreters), file, walk, BPF_ANY);
+}

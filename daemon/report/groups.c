@@ -45,6 +45,7 @@ static int compare_traits(const struct member *left, const struct member *right)
         COMPARE(a->state, b->state),
         COMPARE(a->wait.kind, b->wait.kind),
         COMPARE(a->wait.timed, b->wait.timed),
+        COMPARE(a->holds_gil, b->holds_gil),
         COMPARE(a->wait.holder_pid, b->wait.holder_pid),
         COMPARE(a->wait.holder_tid, b->wait.holder_tid),
         compare_strings(a->wait.syscall, b->wait.syscall),

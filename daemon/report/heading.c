@@ -32,9 +32,11 @@ static void add_tids(struct text *text, const struct thread_group *group, size_t
 static void add_names(struct text *text, const struct thread_group *group, size_t max_names)
 {
     AUTO(string_list_clear) string_list names = {0};
-    VEC_FOREACH(thread, &group->threads)
-        if ((*thread)->name && names.count <= max_names)
-            string_list_add(&names, string_copy((*thread)->name));
+    VEC_FOREACH(thread, &group->threads) {
+        const char *name = string_or((*thread)->python_name, (*thread)->name);
+        if (name && names.count <= max_names)
+            string_list_add(&names, string_copy(name));
+    }
     for (size_t i = 0; i < MIN(names.count, max_names); i++)
         text_format(text, "%s \"%s\"", i ? "," : "", names.items[i]);
     if (names.count > max_names)
@@ -148,6 +150,9 @@ static void add_wait(struct text *text, const struct thread_group *group)
         text_add(text, has_holder ? ", waiting to join" : ", waiting to join a thread");
         before_holder = " ";
         break;
+    case WAIT_GIL:
+        text_add(text, ", waiting for the GIL");
+        break;
     case WAIT_PAGE_FAULT:
         text_add(text, ", in a page fault");
         break;
@@ -173,6 +178,8 @@ void report_heading(struct text *text, const struct thread_group *group, struct 
         add_state(&what, group);
         add_wait(&what, group);
     }
+    if (first->holds_gil)
+        text_add(&what, ", holding the GIL");
     if (first->loading)
         text_format(&what, ", while loading %s", first->loading);
     paint(text, style.colour, PAINT_STRONG, "%s:", who.data);

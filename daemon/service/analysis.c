@@ -8,6 +8,7 @@
 #include "inspect/waits.h"
 #include "model/signals.h"
 #include "stack/native.h"
+#include "stack/python/python.h"
 
 static void add_kernel_frames(const struct thread_snapshot *thread, struct stack *stack)
 {
@@ -89,6 +90,22 @@ static void find_first_signal(struct snapshot *snapshot, struct native *native,
     inspect_signal(snapshot, receiver, &snapshot->signal, report);
 }
 
+static void add_python_facts(struct python *python, const struct thread_snapshot *source,
+                             const struct process *process, struct thread *thread)
+{
+    const struct python_gil_use gil =
+        python_gil_use(python, source, process_stack_of(process, thread));
+    thread->python_name = python_thread_name(python, source);
+    thread->holds_gil = gil.holds;
+    if (!gil.wants)
+        return;
+    /* Its wait times out every few milliseconds, but only to ask again. */
+    free(thread->wait.syscall);
+    thread->wait = (struct wait){.kind = WAIT_GIL,
+                                 .holder_tid = gil.holder_tid,
+                                 .holder_pid = gil.holder_tid ? process->pid : 0};
+}
+
 void analyse(struct snapshot *snapshot, struct cursor records, struct process *process)
 {
     AUTO(native_freep) struct native *native = native_new(snapshot);
@@ -106,11 +123,18 @@ void analyse(struct snapshot *snapshot, struct cursor records, struct process *p
     }
     native_symbolize(native, stacks, count);
 
+    AUTO(python_closep) struct python *python = python_open(snapshot, native);
+    process->pid = snapshot->process.sample.header.pid;
+    process->python_version = python ? string_copy(python_version(python)) : NULL;
     for (size_t i = 0; i < count; i++) {
         const struct thread_snapshot *source = &snapshot->threads.items[i];
         char *loading = inspect_loading(records, source->detail.sample.tid, &stacks[i]);
+        if (python)
+            python_merge(python, source, &stacks[i]);
         struct thread *thread = add_thread(snapshot, source, &stacks[i], process);
         thread->loading = loading;
+        if (python)
+            add_python_facts(python, source, process, thread);
         if (thread->wait.kind == WAIT_MUTEX)
             thread->wait.name = native_name_variable(native, thread->wait.address);
     }

@@ -6,10 +6,15 @@
 #include "model/signals.h"
 #include "service/keeper.h"
 #include "service/publisher.h"
+#include "watch/crash_signature.h"
 
 /* A thread that is stuck in the kernel never takes its signal, and a core dump can take minutes. */
 #define PATIENCE_FOR_THREADS (250 * MILLISECOND)
-#define MAX_HELD_BYTES (64 * MIB)
+#define MAX_WAITING_PER_USER 32
+#define MAX_BYTES_PER_USER (64 * MIB)
+#define READS_PER_SITE 5
+#define SITE_WINDOW (10 * SECOND)
+#define MAX_SITES 256
 
 struct death {
     struct deaths *owner;
@@ -17,15 +22,24 @@ struct death {
     struct text records;
     size_t size;
     uint32_t thread_count;
+    uint32_t repeats; /* how many crashes it stands for */
     uint64_t latest_record_at;
     struct process known; /* what the daemon knew of it, which is forgotten at its exit */
+};
+
+/* Crashes that look alike before they are read. After the first few, only the latest of each window
+ * is read, for them all. */
+struct site {
+    uint64_t signature, window_end;
+    uint32_t reads;
+    struct death *latest;
 };
 
 struct deaths {
     struct service *service;
     sd_event_source *timer;
-    VEC(struct death *) collecting;
-    size_t being_read, held_bytes;
+    VEC(struct death *) collecting, being_read;
+    VEC(struct site) sites;
 };
 
 static void report(struct death *death, struct process *process)
@@ -37,7 +51,8 @@ static void report(struct death *death, struct process *process)
         process->exe = TAKE(death->known.exe);
     SWAP(process->failed_loads, death->known.failed_loads);
 
-    AUTO(incident_clear) struct incident incident = {0};
+    AUTO(incident_clear)
+    struct incident incident = {.repeats = death->repeats > 1 ? death->repeats : 0};
     VEC_PUSH(&incident.processes, TAKE(*process));
     diagnose_crash(&incident);
     publish(death->owner->service->publisher, &incident);
@@ -45,7 +60,6 @@ static void report(struct death *death, struct process *process)
 
 static void free_death(struct death *death)
 {
-    death->owner->held_bytes -= death->size;
     text_clear(&death->records);
     process_clear(&death->known);
     free(death);
@@ -57,7 +71,9 @@ static void on_read(void *context, const struct worker_result *result)
     struct process process = {0};
     worker_result_to_process(result, &process);
     report(death, &process);
-    death->owner->being_read--;
+    for (size_t i = 0; i < death->owner->being_read.count; i++)
+        if (death->owner->being_read.items[i] == death)
+            VEC_REMOVE(&death->owner->being_read, i);
     free_death(death);
 }
 
@@ -77,48 +93,102 @@ static size_t find_held_files(const struct death *death, int fds[MAX_WORKER_FDS]
     return count;
 }
 
-static void hand_to_worker(struct deaths *deaths, size_t index)
+static bool has_user_room(const struct deaths *deaths, uint32_t uid)
 {
-    struct service *service = deaths->service;
+    size_t count = 0, bytes = 0;
+    VEC_FOREACH(death, &deaths->being_read) {
+        count += (*death)->head.process.sample.uid == uid;
+        bytes += (*death)->head.process.sample.uid == uid ? (*death)->size : 0;
+    }
+    return count < MAX_WAITING_PER_USER && bytes < MAX_BYTES_PER_USER;
+}
+
+static void hand_to_worker(struct deaths *deaths, struct death *death)
+{
+    const struct process_sample *process = &death->head.process.sample;
+    if (!has_user_room(deaths, process->uid)) {
+        on_read(death, &(struct worker_result){.failure = "had too many crashes waiting"});
+        return;
+    }
+    int fds[MAX_WORKER_FDS];
+    const size_t fd_count = find_held_files(death, fds);
+    VEC_PUSH(&deaths->being_read, death);
+    workers_submit(deaths->service->workers, &(struct worker_request){
+                                                 .task = TASK_DEATH,
+                                                 .pid = process->header.pid,
+                                                 .uid = process->uid,
+                                                 .input = TAKE(death->records),
+                                                 .fds = fds,
+                                                 .fd_count = fd_count,
+                                                 .is_urgent = true,
+                                                 .done = on_read,
+                                                 .context = death,
+                                             });
+}
+
+static void end_window(struct deaths *deaths, size_t index)
+{
+    struct site *site = &deaths->sites.items[index];
+    site->window_end = clock_monotonic() + SITE_WINDOW;
+    if (site->latest)
+        hand_to_worker(deaths, TAKE(site->latest));
+    else
+        VEC_REMOVE(&deaths->sites, index);
+}
+
+static struct site *site_of(struct deaths *deaths, const struct death *death)
+{
+    const uint64_t signature =
+        crash_signature(cursor_over(death->records.data, death->records.length));
+    VEC_FOREACH(site, &deaths->sites)
+        if (site->signature == signature)
+            return site;
+    while (deaths->sites.count == MAX_SITES)
+        end_window(deaths, 0);
+    return VEC_PUSH(&deaths->sites, (struct site){signature, clock_monotonic() + SITE_WINDOW});
+}
+
+static void finish_collecting(struct deaths *deaths, size_t index)
+{
     struct death *death = deaths->collecting.items[index];
     VEC_REMOVE(&deaths->collecting, index);
     const struct watched_process *watched =
-        table_find_same(&service->table, &death->head.process.sample);
+        table_find_same(&deaths->service->table, &death->head.process.sample);
     if (watched) {
         table_report(watched, 0, clock_monotonic(), &death->known);
         load_history_write_running(&watched->loads, &death->records);
     }
-    deaths->being_read++;
-    if (deaths->held_bytes > MAX_HELD_BYTES) {
-        on_read(death, &(struct worker_result){.failure = "had too many crashes waiting"});
+
+    struct site *site = site_of(deaths, death);
+    timer_advance(deaths->timer, site->window_end);
+    if (site->reads < READS_PER_SITE) {
+        site->reads++;
+        hand_to_worker(deaths, death);
         return;
     }
-
-    int fds[MAX_WORKER_FDS];
-    const size_t fd_count = find_held_files(death, fds);
-    workers_submit(service->workers, &(struct worker_request){
-                                         .task = TASK_DEATH,
-                                         .pid = death->head.process.sample.header.pid,
-                                         .input = TAKE(death->records),
-                                         .fds = fds,
-                                         .fd_count = fd_count,
-                                         .is_urgent = true,
-                                         .done = on_read,
-                                         .context = death,
-                                     });
+    death->repeats = site->latest ? site->latest->repeats + 1 : 1;
+    if (site->latest)
+        free_death(site->latest);
+    site->latest = death;
 }
 
 static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
 {
     struct deaths *deaths = context;
     probes_drain(deaths->service->probes);
+    const uint64_t now = clock_monotonic();
     for (size_t i = deaths->collecting.count; i-- > 0;) {
         const uint64_t due = deaths->collecting.items[i]->latest_record_at + PATIENCE_FOR_THREADS;
-        if (due <= clock_monotonic())
-            hand_to_worker(deaths, i);
+        if (due <= now)
+            finish_collecting(deaths, i);
         else
             timer_advance(deaths->timer, due);
     }
+    for (size_t i = deaths->sites.count; i-- > 0;)
+        if (deaths->sites.items[i].window_end <= now)
+            end_window(deaths, i);
+    VEC_FOREACH(site, &deaths->sites)
+        timer_advance(deaths->timer, site->window_end);
     return 0;
 }
 
@@ -158,24 +228,25 @@ void deaths_add_record(struct deaths *deaths, const struct record *record)
     struct death *death = deaths->collecting.items[index];
     text_append(&death->records, record->bytes, record->header.size);
     death->size += record->header.size;
-    deaths->held_bytes += record->header.size;
     if (record->header.type == RECORD_DEATH || record->header.type == RECORD_DEATH_THREAD)
         death->latest_record_at = clock_monotonic();
     if (record->header.type == RECORD_DEATH_THREAD &&
-        ++death->thread_count == death->head.process.sample.thread_count)
-        hand_to_worker(deaths, index);
+        ++death->thread_count == process_live_threads(&death->head.process.sample))
+        finish_collecting(deaths, index);
 }
 
 void deaths_note_exit(struct deaths *deaths, uint32_t pid)
 {
     const size_t index = find_death(deaths, pid);
     if (index < deaths->collecting.count)
-        hand_to_worker(deaths, index);
+        finish_collecting(deaths, index);
 }
 
-bool deaths_are_pending(const struct deaths *deaths)
+bool deaths_hurry(struct deaths *deaths)
 {
-    return deaths->collecting.count || deaths->being_read;
+    for (size_t i = deaths->sites.count; i-- > 0;)
+        end_window(deaths, i);
+    return deaths->collecting.count || deaths->being_read.count;
 }
 
 struct deaths *deaths_new(struct service *service)
@@ -188,12 +259,15 @@ struct deaths *deaths_new(struct service *service)
 
 void deaths_free(struct deaths *deaths)
 {
-    while (deaths->collecting.count) {
-        struct death *death = deaths->collecting.items[--deaths->collecting.count];
-        deaths->being_read++;
-        on_read(death, &(struct worker_result){.failure = "was stopped with mlmon"});
-    }
+    const struct worker_result stopped = {.failure = "was stopped with mlmon"};
+    VEC_FOREACH(death, &deaths->collecting)
+        on_read(*death, &stopped);
+    VEC_FOREACH(site, &deaths->sites)
+        if (site->latest)
+            on_read(site->latest, &stopped);
     VEC_FREE(&deaths->collecting);
+    VEC_FREE(&deaths->being_read);
+    VEC_FREE(&deaths->sites);
     sd_event_source_disable_unref(deaths->timer);
     free(deaths);
 }

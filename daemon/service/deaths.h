@@ -12,4 +12,5 @@ void deaths_add_record(struct deaths *deaths, const struct record *record);
 /* No more records will come. */
 void deaths_note_exit(struct deaths *deaths, uint32_t pid);
 
-bool deaths_are_pending(const struct deaths *deaths);
+/* For stopping: holds no crash back any longer. Returns whether any is still to be reported. */
+bool deaths_hurry(struct deaths *deaths);

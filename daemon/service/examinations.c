@@ -2,12 +2,14 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "base/log.h"
 #include "diagnose/diagnose.h"
 #include "service/open_hangs.h"
 #include "watch/suspects.h"
 
 #define MAX_UNDER_WAY 256
 #define MAX_ROUNDS 4
+#define MAX_RETRIES 5
 /* Workers may use this much time at once, and then this share of the time that passes. */
 #define BUDGET_BURST (60 * (int64_t)SECOND)
 #define BUDGET_PERCENT 2
@@ -24,6 +26,7 @@ struct examination {
     VEC(struct member) members;
     size_t pending; /* workers; with none, it waits for the next scan */
     uint32_t round;
+    bool needs_retry;        /* a worker failed, so finding nothing proves nothing */
     struct incident finding; /* of the round before */
 };
 
@@ -31,7 +34,7 @@ struct examinations {
     struct service *service;
     VEC(struct examination *) under_way;
     int64_t budget;
-    uint64_t refilled_at;
+    uint64_t refilled_at, next_warning_at;
     uint32_t next_pid; /* where the search for suspects goes on, so that each gets its turn */
 };
 
@@ -119,7 +122,7 @@ static void end_round(struct examination *examination)
         open_hangs_report(service->open_hangs, earlier);
         end_examination(examination, false);
     } else if (!diagnose(examination, &incident)) {
-        end_examination(examination, false);
+        end_examination(examination, examination->needs_retry);
     } else if (earlier->cause && evidence_of(earlier) == evidence_of(&incident)) {
         open_hangs_report(service->open_hangs, &incident);
         end_examination(examination, true); /* it may have a second hang */
@@ -134,7 +137,17 @@ static void on_member_read(void *context, const struct worker_result *result)
 {
     struct member *member = context;
     struct examination *examination = member->examination;
-    examination->owner->budget -= (int64_t)result->cost;
+    /* A worker that waits on a dead file system costs no CPU. */
+    examination->owner->budget -= (int64_t)MIN(result->cost, SECOND);
+    struct watched_process *watched = find_watched(member);
+    if (watched && result->failure && result->error != -ESRCH &&
+        !examination->owner->service->is_stopping) {
+        if (watched->failed_looks++ == 0)
+            log_warning("the worker that looks at pid %u %s", watched->pid, result->failure);
+        examination->needs_retry |= watched->failed_looks <= MAX_RETRIES;
+    } else if (watched) {
+        watched->failed_looks = 0;
+    }
     process_clear(&member->report);
     member->has_report = worker_result_to_process(result, &member->report);
     if (--examination->pending == 0)
@@ -150,6 +163,7 @@ static void begin_round(struct examination *examination, enum worker_task task)
         const struct watched_process *watched = find_watched(member);
         struct worker_request request = {.task = task,
                                          .pid = member->sample.header.pid,
+                                         .uid = member->sample.uid,
                                          .fds = &describer,
                                          .fd_count = 1,
                                          .done = on_member_read,
@@ -193,6 +207,10 @@ void examinations_tick(struct examinations *owner, uint64_t now)
     const int64_t earned = (int64_t)(now - owner->refilled_at) * BUDGET_PERCENT / 100;
     owner->budget = MIN(MAX(owner->budget, -2 * BUDGET_BURST) + earned, BUDGET_BURST);
     owner->refilled_at = now;
+    if (owner->budget <= 0 && now >= owner->next_warning_at) {
+        log_warning("suspects have used up the time for examinations: hangs are found late");
+        owner->next_warning_at = now + HOUR;
+    }
 
     VEC_FOREACH(examination, &owner->under_way)
         if (!(*examination)->pending)

@@ -1,12 +1,10 @@
 #include "service/keeper.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "service/handles.h"
+#include "service/interpreters.h"
 
 /* For each user, so that one cannot crowd out the others. */
 #define MAX_HOLDINGS_PER_USER 512
@@ -16,7 +14,7 @@
 struct user {
     uint32_t pid, live_tid;
     uint64_t start, end, mount;
-    struct credentials *credentials; /* of a loader's user, for the worker that reads it */
+    struct credentials *credentials; /* for the worker that surveys the file */
     bool is_stale;
 };
 
@@ -53,6 +51,11 @@ struct keeper {
 
 static void advance(struct holding *holding);
 
+static bool needs_survey(enum holding_kind kind)
+{
+    return kind == HOLD_LOADER || kind == HOLD_INTERPRETER;
+}
+
 static void remove_user(struct holding *holding, uint32_t pid, bool only_if_stale)
 {
     for (size_t i = 0; i < holding->users.count; i++) {
@@ -84,7 +87,8 @@ static void on_let_go(void *context)
 {
     struct holding *holding = context;
     holding->state = HOLDING_EMPTY;
-    life_forget_programs(holding->keeper->service->probes->life);
+    if (holding->kind != HOLD_INTERPRETER)
+        life_forget_programs(holding->keeper->service->probes->life);
     advance(holding);
 }
 
@@ -132,10 +136,18 @@ static bool has_stuck_user(const struct holding *holding)
 static void on_surveyed(void *context, const struct worker_result *result)
 {
     struct holding *holding = context;
-    holding->survey = (struct survey){0};
-    if (schema_from_text(&survey_schema, result->report, result->length, &holding->survey) < 0) {
+    if (!survey_from_text(result->report, result->length, &holding->survey)) {
         give_up_source(holding);
         return;
+    }
+    if (holding->kind == HOLD_INTERPRETER) {
+        struct service *service = holding->keeper->service;
+        interpreters_add(service, &holding->file, &holding->survey);
+        VEC_FOREACH(user, &holding->users) {
+            interpreters_recognize(service, &holding->file, table_find(&service->table, user->pid));
+            free(user->credentials);
+        }
+        holding->users.count = 0;
     }
     holding->state = HOLDING_POSTPONED;
     advance(holding);
@@ -149,6 +161,7 @@ static void survey(struct holding *holding, const struct credentials *credential
                                            .file = holding->file};
     struct worker_request request = {.task = TASK_SURVEY,
                                      .pid = holding->source.pid,
+                                     .uid = credentials->uid,
                                      .fds = &holding->fd,
                                      .fd_count = 1,
                                      .is_urgent = true,
@@ -163,17 +176,10 @@ static void take_hold(void *context)
 {
     struct holding *holding = context;
     const struct user *source = &holding->source;
-    char path[96];
-    if (holding->kind == HOLD_ROOT) {
-        /* Without the namespace, the mounts below the root would go with the last process. */
-        snprintf(path, sizeof(path), "/proc/%u/ns/mnt", source->live_tid);
-        holding->namespace_fd = open(path, O_RDONLY | O_CLOEXEC);
-        snprintf(path, sizeof(path), "/proc/%u/root", source->live_tid);
-    } else {
-        snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, source->live_tid,
-                 source->start, source->end);
-    }
-    holding->fd = open(path, O_PATH | O_CLOEXEC);
+    if (holding->kind == HOLD_ROOT)
+        handle_of_root(source->live_tid, &holding->fd, &holding->namespace_fd);
+    else
+        holding->fd = handle_of_mapping(source->live_tid, source->start, source->end);
 }
 
 static struct user *find_user(const struct holding *holding, uint32_t pid)
@@ -190,7 +196,7 @@ static void on_taken(void *context)
     const struct user *source = find_user(holding, holding->source.pid);
     if (holding->fd < 0 || !source) {
         give_up_source(holding);
-    } else if (holding->kind == HOLD_LOADER) {
+    } else if (needs_survey(holding->kind)) {
         survey(holding, source->credentials);
     } else {
         holding->state = HOLDING_HELD;
@@ -198,7 +204,7 @@ static void on_taken(void *context)
     }
 }
 
-/* A file can be shared by many mounts, and holding it pins the one that it was opened through. */
+/* A file can be shared by many mounts, and holding it keeps that one's file system alive. */
 static bool is_mount_in_use(const struct holding *holding)
 {
     VEC_FOREACH(user, &holding->users)
@@ -278,7 +284,7 @@ void keeper_use(struct keeper *keeper, enum holding_kind kind, const struct mapp
     free(user->credentials);
     *user =
         (struct user){pid, process->sample.live_tid, mapping->start, mapping->end, mapping->mount};
-    if (kind == HOLD_LOADER)
+    if (needs_survey(kind))
         user->credentials = alloc_copy(&process->credentials, sizeof(process->credentials));
     advance(holding);
 }

@@ -10,6 +10,7 @@ enum holding_kind {
     HOLD_ROOT,
     HOLD_DELETED_FILE,
     HOLD_LOADER,
+    HOLD_INTERPRETER, /* what may be one, and only until it has been surveyed */
 };
 
 struct keeper *keeper_new(struct service *service);

@@ -1,6 +1,7 @@
 #include "service/listings.h"
 
 #include "base/alloc.h"
+#include "service/interpreters.h"
 #include "service/keeper.h"
 #include "watch/libraries.h"
 
@@ -81,8 +82,12 @@ static void add_library(struct listings *listings, struct watched_process *proce
 {
     struct service *service = listings->service;
     AUTO_FREE char *path = mapping_record_path(mapping);
-    libraries_add(process, path,
-                  mapping->start <= listings->code_start && listings->code_start < mapping->end);
+    const bool is_main_program =
+        mapping->start <= listings->code_start && listings->code_start < mapping->end;
+    libraries_add(process, path, is_main_program);
+    if (library_may_be_interpreter(path, mapping->file.size, is_main_program) &&
+        !interpreters_recognize(service, &mapping->file, process))
+        keeper_use(service->keeper, HOLD_INTERPRETER, mapping);
     if (service->probes->loads && library_is_loader(path))
         keeper_use(service->keeper, HOLD_LOADER, mapping);
     if (mapping->flags & MAPPING_DELETED)

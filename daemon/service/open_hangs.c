@@ -11,7 +11,7 @@
 
 struct open_hang {
     struct incident incident; /* without its threads and stacks */
-    uint64_t place;           /* of the first culprit */
+    VEC(uint64_t) places;     /* of the culprits */
     uint64_t began_at;
     uint64_t moved_at;
     uint32_t scans_elsewhere;
@@ -32,6 +32,7 @@ struct open_hangs *open_hangs_new(struct service *service)
 static void remove_hang(struct open_hangs *hangs, size_t index)
 {
     incident_clear(&hangs->hangs.items[index].incident);
+    VEC_FREE(&hangs->hangs.items[index].places);
     VEC_REMOVE(&hangs->hangs, index);
 }
 
@@ -68,6 +69,25 @@ static void keep_outline(const struct incident *incident, struct incident *outli
     schema_copy(&incident_schema, &shallow, outline);
 }
 
+/* 0 for a thread that works or is gone. */
+static uint64_t place_of(const struct open_hangs *hangs, const struct thread_id *id)
+{
+    const struct watched_process *process = table_find(&hangs->service->table, id->pid);
+    const struct watched_thread *thread = process ? table_find_thread(process, id->tid) : NULL;
+    return thread ? thread->place : 0;
+}
+
+/* One thread that moves may only be running a handler for SIGTERM. */
+static bool have_all_moved(const struct open_hangs *hangs, const struct open_hang *hang)
+{
+    for (size_t i = 0; i < hang->places.count; i++) {
+        const uint64_t place = hang->places.items[i];
+        if (place && place == place_of(hangs, &hang->incident.culprits.items[i]))
+            return false;
+    }
+    return true;
+}
+
 void open_hangs_report(struct open_hangs *hangs, struct incident *incident)
 {
     const struct thread_id *culprit = incident->culprits.items;
@@ -81,9 +101,11 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident)
     const uint64_t now = clock_monotonic();
     struct open_hang *hang =
         VEC_PUSH(&hangs->hangs, (struct open_hang){
-                                    .place = thread->place,
+
                                     .began_at = now - MIN(now, incident->duration_ms * MILLISECOND),
                                 });
+    VEC_FOREACH(id, &incident->culprits)
+        VEC_PUSH(&hang->places, place_of(hangs, id));
     keep_outline(incident, &hang->incident);
     publish(hangs->service->publisher, incident);
 }
@@ -113,8 +135,7 @@ void open_hangs_tick(struct open_hangs *hangs)
         struct watched_process *process = table_find(&hangs->service->table, culprit->pid);
         if (!process || process->is_paused || process->has_crashed || !process->sample.code_pages)
             continue;
-        const struct watched_thread *thread = table_find_thread(process, culprit->tid);
-        if (thread && thread->place == hang->place) {
+        if (!have_all_moved(hangs, hang)) {
             hang->scans_elsewhere = 0;
             continue;
         }

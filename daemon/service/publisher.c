@@ -94,7 +94,7 @@ void publish(struct publisher *publisher, struct incident *incident)
     if (incident->kind != INCIDENT_HANG && incident->kind != INCIDENT_RECOVERED) {
         struct series *series = series_of(publisher, incident);
         if (series->logged == (incident_is_alarm(incident) ? CRASHES_IN_FULL : NOTES_IN_FULL)) {
-            series->merged++;
+            series->merged += MAX(incident->repeats, 1);
             incident_clear(&series->latest);
             series->latest = TAKE(*incident);
             return;

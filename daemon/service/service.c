@@ -114,7 +114,7 @@ static bool is_attaching(const struct service *service)
 
 static bool is_reading_crashes(const struct service *service)
 {
-    return deaths_are_pending(service->deaths);
+    return deaths_hurry(service->deaths);
 }
 
 int service_open(const struct service_options *options, struct service **result_service)
@@ -199,5 +199,6 @@ void service_close(struct service *service)
     sd_event_unref(service->loop);
     table_clear(&service->table);
     text_clear(&service->samples);
+    VEC_FREE(&service->surveyed);
     free(service);
 }

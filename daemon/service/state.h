@@ -8,6 +8,11 @@
 #include "service/workers.h"
 #include "watch/table.h"
 
+struct surveyed_file {
+    struct file_key file;
+    bool is_interpreter;
+};
+
 struct service {
     struct service_options options;
     bool is_stopping;
@@ -15,6 +20,7 @@ struct service {
     sd_event_source *scan_timer;
     struct text samples; /* of the latest scan */
     uint64_t lost_records;
+    VEC(struct surveyed_file) surveyed; /* oldest first */
 
     struct probes *probes;
     struct table table;

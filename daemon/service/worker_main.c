@@ -14,13 +14,16 @@
 #include "service/confine.h"
 #include "service/worker_protocol.h"
 #include "stack/elf_symbols.h"
+#include "stack/python/python.h"
 
 #define MAX_RECORDS_SIZE (64 * MIB)
 
-static int send_report(const struct schema *schema, const void *report)
+/* Takes the line. */
+static int send_line(char *line)
 {
-    AUTO_FREE char *line = schema_to_text(schema, report);
-    return io_write_all(STDOUT_FILENO, line, strlen(line)) ?: io_write_all(STDOUT_FILENO, "\n", 1);
+    const int result = io_write_all(STDOUT_FILENO, line, strlen(line));
+    free(line);
+    return result ?: io_write_all(STDOUT_FILENO, "\n", 1);
 }
 
 /* Sent before a step that may never return. */
@@ -28,7 +31,7 @@ static int send_what_is_known(struct snapshot *snapshot)
 {
     AUTO(process_clear) struct process process = {0};
     analyse_without_stacks(snapshot, &process);
-    return send_report(&process_schema, &process);
+    return send_line(schema_to_text(&process_schema, &process));
 }
 
 static int send_everything(struct snapshot *snapshot, struct cursor records)
@@ -38,7 +41,7 @@ static int send_everything(struct snapshot *snapshot, struct cursor records)
         return result;
     AUTO(process_clear) struct process process = {0};
     analyse(snapshot, records, &process);
-    return send_report(&process_schema, &process);
+    return send_line(schema_to_text(&process_schema, &process));
 }
 
 static int open_own_fds(void)
@@ -154,7 +157,12 @@ static int survey(struct cursor records)
 
     struct survey found = {0};
     result = confine_system_calls() ?: survey_loader(fd, &found.loader);
-    return result ?: send_report(&survey_schema, &found);
+    if (result < 0)
+        return result;
+    result = python_survey(fd, &found.python);
+    found.has_python_walk = result == 0;
+    found.is_interpreter = result == 0 || result == -EOPNOTSUPP;
+    return send_line(survey_to_text(&found));
 }
 
 int worker_main(int argc, char **argv)

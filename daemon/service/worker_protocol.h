@@ -10,7 +10,7 @@
 enum worker_task {
     TASK_DUMP,   /* a live process; the descriptor is the BPF program that describes threads */
     TASK_GLANCE, /* the same without stacks */
-    TASK_DEATH,  /* the records of a death; the descriptors are its root, namespace and deleted files */
+    TASK_DEATH,  /* the records of a death; the descriptors are what the keeper held of it */
     TASK_SURVEY, /* one library, whose O_PATH descriptor is given, of the process in the input */
 };
 

@@ -14,6 +14,9 @@
 #include "model/signals.h"
 
 #define MAX_RUNNING 4
+/* A user can stop its own workers, or keep them busy; crashes must not starve hangs either. */
+#define MAX_RUNNING_ALIKE (MAX_RUNNING - 1)
+#define MAX_STUCK_PER_USER 16
 #define DEADLINE (15 * SECOND)
 #define MAX_OUTPUT (32 * MIB)
 /* Descriptors wait up here, clear of the numbers that they get in the worker. */
@@ -26,14 +29,22 @@ struct worker {
     pid_t pid; /* 0 while it is queued */
     uint64_t started_at;
     int output_fd;
+    int error; /* from before it was queued */
     struct text output;
     sd_event_source *reader, *deadline;
+};
+
+/* One that was killed and has not gone. */
+struct stuck_worker {
+    pid_t pid;
+    uint32_t target_pid, uid;
 };
 
 struct workers {
     sd_event *loop;
     sd_event_source *starter;
     VEC(struct worker *) queued, running;
+    VEC(struct stuck_worker) stuck;
 };
 
 static void finish(struct worker *worker, const char *failure, int error)
@@ -72,8 +83,11 @@ static void finish(struct worker *worker, const char *failure, int error)
 /* Nobody waits for it to go: one that is stuck in the kernel may never. */
 static void abandon(struct worker *worker, const char *failure)
 {
-    if (worker->pid)
+    if (worker->pid) {
         kill(worker->pid, SIGKILL);
+        VEC_PUSH(&worker->pool->stuck,
+                 (struct stuck_worker){worker->pid, worker->request.pid, worker->request.uid});
+    }
     finish(worker, failure, 0);
 }
 
@@ -111,6 +125,12 @@ bool workers_reap(struct workers *workers, pid_t pid, int status)
         }
         finish(worker, failure, -error);
         return true;
+    }
+    for (size_t i = 0; i < workers->stuck.count; i++) {
+        if (workers->stuck.items[i].pid == pid) {
+            VEC_REMOVE(&workers->stuck, i);
+            return true;
+        }
     }
     return false;
 }
@@ -170,14 +190,43 @@ static int start(struct worker *worker)
     return result < 0 ? result : spawn(worker, input, output);
 }
 
+static bool may_start(const struct workers *workers, const struct worker_request *request)
+{
+    size_t same_user = 0, urgent = 0;
+    VEC_FOREACH(worker, &workers->running) {
+        same_user += (*worker)->request.uid == request->uid;
+        urgent += (*worker)->request.is_urgent;
+    }
+    return same_user < MAX_RUNNING_ALIKE && !(request->is_urgent && urgent >= MAX_RUNNING_ALIKE);
+}
+
+static bool would_stick_too(const struct workers *workers, const struct worker_request *request)
+{
+    size_t same_user = 0;
+    VEC_FOREACH(stuck, &workers->stuck) {
+        if (stuck->target_pid == request->pid && request->task == TASK_DUMP)
+            return true;
+        same_user += stuck->uid == request->uid;
+    }
+    return same_user >= MAX_STUCK_PER_USER;
+}
+
 static int on_turn_to_start(UNUSED sd_event_source *source, void *context)
 {
     struct workers *workers = context;
-    while (workers->queued.count && workers->running.count < MAX_RUNNING) {
-        struct worker *worker = workers->queued.items[0];
-        VEC_REMOVE(&workers->queued, 0);
+    for (size_t i = 0; i < workers->queued.count && workers->running.count < MAX_RUNNING;) {
+        struct worker *worker = workers->queued.items[i];
+        if (!may_start(workers, &worker->request)) {
+            i++;
+            continue;
+        }
+        VEC_REMOVE(&workers->queued, i);
         VEC_PUSH(&workers->running, worker);
-        const int result = start(worker);
+        if (would_stick_too(workers, &worker->request)) {
+            finish(worker, "was not started, since earlier ones are stuck", -EBUSY);
+            continue;
+        }
+        const int result = worker->error ?: start(worker);
         if (result < 0)
             finish(worker, "could not be started", result);
     }
@@ -216,6 +265,7 @@ void workers_free(struct workers *workers)
     sd_event_source_disable_unref(workers->starter);
     VEC_FREE(&workers->queued);
     VEC_FREE(&workers->running);
+    VEC_FREE(&workers->stuck);
     free(workers);
 }
 
@@ -228,6 +278,8 @@ void workers_submit(struct workers *workers, struct worker_request *request)
         const int fd = fcntl(request->fds[i], F_DUPFD_CLOEXEC, PARKING_FD);
         if (fd >= 0)
             VEC_PUSH(&worker->fds, fd);
+        else
+            worker->error = -errno;
     }
     size_t place = workers->queued.count;
     while (request->is_urgent && place > 0 && !workers->queued.items[place - 1]->request.is_urgent)

@@ -21,7 +21,7 @@ typedef void (*worker_callback)(void *context, const struct worker_result *resul
 
 struct worker_request {
     enum worker_task task;
-    uint32_t pid;
+    uint32_t pid, uid;
     struct text input; /* records; the pool takes it */
     const int *fds;    /* the pool makes its own copies */
     size_t fd_count;

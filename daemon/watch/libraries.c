@@ -5,6 +5,7 @@
 
 #define SHORTEST_INTERVAL (20 * MILLISECOND)
 #define LONGEST_INTERVAL (60 * SECOND)
+#define SMALLEST_INTERPRETER MIB
 #define START_UP_TIME (200 * MILLISECOND)
 
 static const char loader_files[] =
@@ -17,6 +18,12 @@ static const char job_files[] = "python|python[23]*|libpython[23]*|platform-pyth
 bool library_is_loader(const char *path)
 {
     return string_matches(path_base_name(path), loader_files);
+}
+
+bool library_may_be_interpreter(const char *path, uint64_t size, bool is_main_program)
+{
+    return size >= SMALLEST_INTERPRETER &&
+           (is_main_program || string_starts_with(path_base_name(path), "libpython"));
 }
 
 bool libraries_are_due(const struct watched_process *process, uint64_t now)

@@ -6,6 +6,9 @@
 /* The files of a C library that hold dlopen and its error path. */
 bool library_is_loader(const char *path);
 
+/* A program can have CPython linked into it under any name. */
+bool library_may_be_interpreter(const char *path, uint64_t size, bool is_main_program);
+
 bool libraries_are_due(const struct watched_process *process, uint64_t now);
 
 /* Asks for a listing by `time` at the latest. */

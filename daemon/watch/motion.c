@@ -86,9 +86,7 @@ void motion_update(struct watched_thread *thread, const struct thread_sample *sa
     const bool has_run = is_new || is_running || sample->switches != thread->switches;
     if (has_run) {
         const uint64_t asleep = is_running ? 0 : MIN(sample->off_cpu_ns / 1000, now - 1);
-        /* The kernel knows when it last got a CPU, and it may then have run for a while. */
-        const uint64_t used = (sample->cpu_ns - thread->cpu_ns) / 1000;
-        thread->ran_at = MAX(now - asleep + MIN(used, asleep), thread->sampled_at);
+        thread->ran_at = MAX(now - asleep, thread->sampled_at);
     }
     if (is_new)
         move_to(thread, is_running ? 0 : place_of(sample), thread->ran_at);

@@ -35,6 +35,7 @@ struct watched_process {
     uint64_t list_at; /* when the next is due */
 
     struct look_history glances, examinations;
+    uint32_t failed_looks; /* in a row */
 };
 
 typedef void (*process_handler)(void *context, struct watched_process *process);

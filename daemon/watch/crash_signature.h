@@ -1,0 +1,9 @@
+/* Tells crashes apart without unwinding them, so that a storm of one does not need a worker each.
+ */
+#pragma once
+
+#include "base/cursor.h"
+
+/* Digests the user, the program, the signal, and the code addresses near the top of the faulting
+ * thread's stack. Different bugs can share one if only their Python frames differ. */
+uint64_t crash_signature(struct cursor records);
