@@ -5,7 +5,7 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools*/bpftool /usr/lib/linux-tools/*/bpftool \
 	/usr/sbin/bpftool) bpftool)
 
-LIBRARIES := libbpf libelf libdw liblzma libsystemd json-c libseccomp
+LIBRARIES := libbpf libelf libdw liblzma libsystemd json-c libseccomp inih
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wwrite-strings -Wvla -Wno-missing-field-initializers
 
@@ -45,6 +45,7 @@ $(BUILD)/daemon/%.o: daemon/%.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+$(BUILD)/daemon/diagnose/rules_parse.o: daemon/diagnose/builtin.rules
 $(filter $(BUILD)/daemon/probe/%,$(OBJECTS)): $(SKELETONS)
 
 # Linking with bpftool drops the DWARF, which would otherwise be embedded in the program.

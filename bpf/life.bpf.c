@@ -2,6 +2,14 @@
 #include "life_records.h"
 #include "task_reader.h"
 
+enum {
+    SIGHUP = 1,
+    SIGINT,
+    SIGKILL = 9,
+    SIGPIPE = 13,
+    SIGTERM = 15
+};
+
 #define ANNOUNCE_AGAIN_NS 10000000000ULL
 
 struct program_key {
@@ -28,6 +36,42 @@ struct {
     __type(key, uint32_t);
     __type(value, uint8_t);
 } followed SEC(".maps");
+
+/* Children that their own parent has sent SIGKILL, by start time. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 1024);
+    __type(key, uint64_t);
+    __type(value, uint8_t);
+} dismissed SEC(".maps");
+
+SEC("tp_btf/signal_generate")
+int on_kill(const uint64_t *arguments)
+{
+    const struct task_struct *target = (const void *)arguments[2];
+    const struct task_struct *sender = bpf_get_current_task_btf();
+    /* With no siginfo it is the kernel's, which may be short of memory in the parent's name. */
+    if ((int)arguments[0] != SIGKILL || read_kernel_word((uint64_t)&arguments[1]) <= 1 ||
+        target->real_parent->tgid != sender->tgid)
+        return 0;
+    const uint64_t start_ns = target->group_leader->start_time;
+    const uint8_t yes = 1;
+    bpf_map_update_elem(&dismissed, &start_ns, &yes, BPF_ANY);
+    return 0;
+}
+
+static __always_inline bool is_lost_worker(const struct task_struct *task,
+                                           const struct exit_record *exit)
+{
+    const int signal = exit->status & 0x7f;
+    uint64_t name = 0, parent_name = 0;
+    if (!signal || signal == SIGINT || signal == SIGTERM || signal == SIGPIPE || signal == SIGHUP)
+        return false;
+    bpf_core_read(&name, sizeof(uint32_t), &task->group_leader->comm);
+    bpf_core_read(&parent_name, sizeof(uint32_t), &task->real_parent->group_leader->comm);
+    return (task->self_exec_id == task->real_parent->self_exec_id || name == parent_name) &&
+           !bpf_map_lookup_elem(&dismissed, &exit->start_ns);
+}
 
 SEC("tp_btf/sched_process_fork")
 int on_fork(const uint64_t *arguments)
@@ -81,6 +125,8 @@ int on_exit(const uint64_t *arguments)
         .start_ns = task->group_leader->start_time,
         .status = signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code : task->exit_code,
     };
+    if (is_lost_worker(task, &record))
+        record.bereaved_pid = visible_pid(task->real_parent);
     const bool is_followed = bpf_map_delete_elem(&followed, &pid) == 0;
     emit(&record, sizeof(record), is_followed || (record.status & 0x7f));
     return 0;

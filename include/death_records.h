@@ -27,6 +27,11 @@ struct caught_faults {
     struct caught_fault faults[CAUGHT_FAULTS_KEPT];
 };
 
+struct caught_record {
+    struct record_header header; /* with a tid for the pid */
+    struct caught_faults caught;
+};
+
 struct death_record {
     struct process_detail process;
     struct signal_facts signal;

@@ -16,5 +16,7 @@ struct exit_record {
     struct record_header header;
     uint64_t start_ns;
     int32_t status; /* as from wait() */
-    uint32_t padding;
+    /* The parent, if the process ran the same program and a signal that it had not sent killed it.
+     */
+    uint32_t bereaved_pid;
 };

@@ -22,6 +22,7 @@ enum record_type {
     RECORD_DEATH_MEMORY,
     RECORD_DEATH_FILE_PAGE,
     RECORD_DEATH_THREAD,
+    RECORD_CAUGHT, /* made by the daemon, for a worker */
 };
 
 struct record_header {

@@ -49,6 +49,23 @@ void text_separate(struct text *text, const char *separator)
         text_add(text, separator);
 }
 
+void text_add_ranges(struct text *text, const uint32_t *numbers, size_t count, size_t max_ranges)
+{
+    for (size_t first = 0, ranges = 0; first < count; ranges++) {
+        if (ranges == max_ranges) {
+            text_format(text, " and %zu more", count - first);
+            return;
+        }
+        size_t last = first;
+        while (last + 1 < count && numbers[last + 1] == numbers[last] + 1)
+            last++;
+        text_format(text, "%s%u", first ? ", " : "", numbers[first]);
+        if (last > first)
+            text_format(text, "-%u", numbers[last]);
+        first = last + 1;
+    }
+}
+
 char *text_take(struct text *text)
 {
     char *string = text->length ? TAKE(text->data) : NULL;

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/cleanup.h"
 #include "base/macros.h"
@@ -18,6 +19,8 @@ void text_add(struct text *text, const char *string);
 void text_format(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds `separator` unless the text is empty. */
 void text_separate(struct text *text, const char *separator);
+/* Adds sorted numbers as "0, 2-7", and past `max_ranges` only how many more there are. */
+void text_add_ranges(struct text *text, const uint32_t *numbers, size_t count, size_t max_ranges);
 /* Hands the string over and empties the text. An empty text gives NULL. */
 char *text_take(struct text *text);
 void text_clear(struct text *text);

@@ -9,6 +9,7 @@
 #include "capture/maps.h"
 #include "capture/modules.h"
 #include "capture/running.h"
+#include "model/calls.h"
 #include "model/records.h"
 
 #define MAX_MAPS_SIZE (256 * MIB)
@@ -61,6 +62,24 @@ static void read_kernel_stack(int proc_fd, struct thread_snapshot *thread)
     }
 }
 
+/* FUSE waits in state S until a signal comes. */
+static bool may_be_in_file_system(const struct thread_sample *thread)
+{
+    const enum call_kind call = thread_call_kind(thread);
+    return thread->state == THREAD_DISK ||
+           (thread->state == THREAD_SLEEPING &&
+            (call == CALL_READ || call == CALL_WRITE || call == CALL_SYNC || call == CALL_PATH));
+}
+
+static bool waits_for_fuse(const struct thread_snapshot *thread)
+{
+    VEC_FOREACH(function, &thread->kernel_stack)
+        if (string_equals(*function, "request_wait_answer") ||
+            string_matches(*function, "*fuse_simple_request"))
+            return true;
+    return false;
+}
+
 int live_list_threads(struct live_capture *capture, uint32_t pid)
 {
     struct snapshot *snapshot = capture->snapshot;
@@ -83,9 +102,12 @@ int live_list_threads(struct live_capture *capture, uint32_t pid)
     capture->proc_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (capture->proc_fd < 0)
         return -ESRCH;
-    VEC_FOREACH(thread, &snapshot->threads)
-        if (thread->detail.sample.state == THREAD_DISK)
+    VEC_FOREACH(thread, &snapshot->threads) {
+        if (may_be_in_file_system(&thread->detail.sample))
             read_kernel_stack(capture->proc_fd, thread);
+        if (thread->detail.sample.state != THREAD_DISK && !waits_for_fuse(thread))
+            string_list_clear(&thread->kernel_stack);
+    }
     return 0;
 }
 

@@ -23,7 +23,8 @@ static int on_stop_signal(UNUSED sd_event_source *source,
 int verb_daemon(int argc, char **argv)
 {
     struct service_options options = {.target = SINK_JOURNAL};
-    const int status = watch_options_parse(argc, argv, help, &options);
+    AUTO(rules_clear) struct rules rules = {0};
+    const int status = watch_options_parse(argc, argv, help, &options, &rules);
     if (status >= 0)
         return status;
     if (optind < argc)

@@ -33,7 +33,8 @@ int verb_run(int argc, char **argv)
                                       .target = SINK_STDERR_TEXT,
                                       .on_child_exit = on_child_exit,
                                       .context = &run};
-    const int status = watch_options_parse(argc, argv, help, &options);
+    AUTO(rules_clear) struct rules rules = {0};
+    const int status = watch_options_parse(argc, argv, help, &options, &rules);
     if (status >= 0)
         return status;
     if (optind == argc)

@@ -1,21 +1,54 @@
 #include "cli/watch_options.h"
 
+#include <fcntl.h>
+
+#include "base/io.h"
+#include "base/log.h"
+
+#define MAX_RULES_SIZE MIB
+
 enum {
     OPTION_HANG_AFTER = 0x100,
     OPTION_NO_DLOPEN,
+    OPTION_NO_STDERR,
+    OPTION_RULES,
     OPTION_JSON,
 };
 
 static const struct option long_options[] = {
     {"hang-after", required_argument, NULL, OPTION_HANG_AFTER},
     {"no-dlopen", no_argument, NULL, OPTION_NO_DLOPEN},
+    {"no-stderr", no_argument, NULL, OPTION_NO_STDERR},
+    {"rules", required_argument, NULL, OPTION_RULES},
     {"json", no_argument, NULL, OPTION_JSON},
     {"help", no_argument, NULL, 'h'},
     {0},
 };
 
-int watch_options_parse(int argc, char **argv, const char *help, struct service_options *options)
+static bool read_rules(const char *path, struct rules *rules)
 {
+    AUTO_TEXT struct text text = {0};
+    const int result = io_read_file(AT_FDCWD, path, MAX_RULES_SIZE, &text);
+    if (result < 0) {
+        log_failure(result, "cannot read the rules in %s: %m", path);
+        return false;
+    }
+    if (text.length && strlen(text.data) != text.length) {
+        log_error("%s has NUL bytes: save it as UTF-8", path);
+        return false;
+    }
+    AUTO_FREE char *error = rules_parse(rules, string_or(text.data, ""));
+    if (error)
+        log_error("%s:%s", path, error);
+    return !error;
+}
+
+int watch_options_parse(int argc, char **argv, const char *help, struct service_options *options,
+                        struct rules *rules)
+{
+    rules_add_builtin(rules);
+    options->rules = rules;
+    options->quote_stderr = true;
     options->hang_after = DEFAULT_HANG_AFTER;
     options->watch_loads = true;
     options->colour = cli_wants_colour(STDERR_FILENO);
@@ -30,6 +63,13 @@ int watch_options_parse(int argc, char **argv, const char *help, struct service_
             break;
         case OPTION_NO_DLOPEN:
             options->watch_loads = false;
+            break;
+        case OPTION_NO_STDERR:
+            options->quote_stderr = false;
+            break;
+        case OPTION_RULES:
+            if (!read_rules(optarg, rules))
+                return EXIT_FAILURE;
             break;
         case OPTION_JSON:
             options->target = SINK_STDERR_JSON;

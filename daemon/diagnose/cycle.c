@@ -1,83 +1,134 @@
-/* Threads that wait for each other in a circle. */
+/* Waits that can never end: a circle of them, or a lock whose owner is no more. */
 #include "base/alloc.h"
 #include "diagnose/hang_rules.h"
+#include "diagnose/wait_graph.h"
 
-#define MAX_CYCLE_LENGTH 256
 #define STEPS_TO_TELL 6
 
-static struct suspect holder_of(const struct incident *incident, const struct suspect *waiter)
+static void tell_who(struct text *why, const struct actor *actor, bool spans_processes)
 {
-    const struct wait *wait = &waiter->thread->wait;
-    return suspect_find(incident, wait->holder_pid, wait->holder_tid);
-}
-
-/* A timed wait ends by itself, so it counts only once it has lasted. */
-static bool is_edge(const struct suspect *waiter, const struct hang_criteria *criteria)
-{
-    return waiter->thread && waiter->thread->wait.holder_tid &&
-           suspect_has_waited(waiter, waiter->thread->wait.timed ? criteria->hang_after_ms : 0) &&
-           !suspect_is_known(waiter, criteria);
-}
-
-/* The length of the cycle through `start`, or 0. */
-static size_t cycle_length(const struct incident *incident, const struct suspect *start,
-                           const struct hang_criteria *criteria)
-{
-    struct suspect at = *start;
-    for (size_t length = 1; length <= MAX_CYCLE_LENGTH && is_edge(&at, criteria); length++) {
-        at = holder_of(incident, &at);
-        if (at.thread == start->thread)
-            return length;
-    }
-    return 0;
-}
-
-static void tell_step(struct text *why, const struct wait *wait, size_t length)
-{
-    if (wait->kind == WAIT_JOIN) {
-        text_format(why, " joins thread %u", wait->holder_tid);
-        return;
-    }
-    text_format(why, " wants %s%s", wait->name ? "mutex " : "a mutex", string_or(wait->name, ""));
-    if (length == 1)
-        text_add(why, ", which it holds itself");
+    const struct process *process = actor->is.process;
+    if (spans_processes && actor_is_main(actor))
+        text_format(why, "pid %u (%s)", process->pid, process->comm);
+    else if (spans_processes)
+        text_format(why, "thread %u of pid %u", actor->thread->tid, process->pid);
     else
-        text_format(why, " held by thread %u", wait->holder_tid);
+        text_format(why, "thread %u", actor->thread->tid);
 }
 
-static void report_cycle(struct incident *incident, struct suspect at, size_t length)
+/* Ends where the name of the thread that it waits for belongs. */
+static void tell_wait(struct text *why, const struct wait *wait)
 {
+    AUTO_FREE char *lock = lock_label(wait);
+    if (wait->kind == WAIT_JOIN)
+        text_add(why, " joins ");
+    else if (wait->kind == WAIT_CHILD)
+        text_add(why, " waits for its child ");
+    else if (wait->kind == WAIT_PIPE_READ)
+        text_add(why, " reads an empty pipe that is written by ");
+    else if (wait->kind == WAIT_PIPE_WRITE)
+        text_add(why, " writes to a full pipe that is read by ");
+    else
+        text_format(why, " wants %s held by ", lock);
+}
+
+static char *tell_cycle(const struct deadlock *deadlock)
+{
+    const struct actor *const *cycle = deadlock->cycle.items;
+    const size_t length = deadlock->cycle.count;
+    bool spans_processes = false;
+    for (size_t i = 0; i < length; i++)
+        spans_processes |= cycle[i]->is.process != cycle[0]->is.process;
+
     struct text why = {0};
-    bool has_timeout = false, has_lock = false;
-    text_format(&why, "deadlock: thread %u", at.thread->tid);
-    for (size_t step = 0; step < length; step++, at = holder_of(incident, &at)) {
-        verdict_blame(incident, &at);
-        has_timeout |= at.thread->wait.timed;
-        has_lock |= at.thread->wait.kind != WAIT_JOIN;
-        if (step < STEPS_TO_TELL) {
-            text_add(&why, step ? ", which" : "");
-            tell_step(&why, &at.thread->wait, length);
-        }
+    text_add(&why, "deadlock: ");
+    tell_who(&why, cycle[0], spans_processes);
+    for (size_t i = 0; i < MIN(length, STEPS_TO_TELL); i++) {
+        text_add(&why, i ? ", which" : "");
+        tell_wait(&why, cycle[i]->wait);
+        if (length == 1)
+            text_add(&why, "itself");
+        else
+            tell_who(&why, cycle[(i + 1) % length], spans_processes);
     }
     if (length > STEPS_TO_TELL)
         text_format(&why, ", and so on around %zu threads", length);
-    verdict_set(incident, has_timeout ? CONFIDENCE_LIKELY : CONFIDENCE_CERTAIN,
-                has_lock ? "lock-cycle" : "join-cycle", text_take(&why),
-                has_timeout ? "only a timeout can end it: restart the job, or wait for that."
-                            : "it will not recover: restart the job.");
+    return text_take(&why);
 }
 
-bool find_cycle(struct incident *incident, const struct hang_criteria *criteria)
+bool find_cycle(const struct scene *scene)
 {
-    VEC_FOREACH(process, &incident->processes) {
-        VEC_FOREACH(thread, &process->threads) {
-            const struct suspect start = suspect_of(process, thread);
-            const size_t length = cycle_length(incident, &start, criteria);
-            if (length) {
-                report_cycle(incident, start, length);
+    struct deadlock deadlock = {0};
+    wait_graph_find(scene, &deadlock);
+    if (!deadlock.cycle.count)
+        return false;
+    bool has_pipe = false, has_lock = false;
+    VEC_FOREACH(actor, &deadlock.cycle) {
+        const enum wait_kind kind = (*actor)->wait->kind;
+        const bool is_pipe = kind == WAIT_PIPE_READ || kind == WAIT_PIPE_WRITE;
+        has_pipe |= is_pipe;
+        has_lock |= !is_pipe && kind != WAIT_JOIN && kind != WAIT_CHILD;
+        verdict_blame(scene->incident, &(*actor)->is);
+    }
+    AUTO_FREE char *next = string_format(
+        "%s%s",
+        deadlock.is_certain ? "it will not recover: restart the job."
+                            : "restart the job, unless a timeout or another thread ends it.",
+        has_pipe ? " Read a child's pipes while waiting for it, as communicate() does." : "");
+    verdict_set(scene->incident, deadlock.is_certain ? CONFIDENCE_CERTAIN : CONFIDENCE_LIKELY,
+                has_pipe   ? "pipe-cycle"
+                : has_lock ? "lock-cycle"
+                           : "join-cycle",
+                tell_cycle(&deadlock), next);
+    VEC_FREE(&deadlock.cycle);
+    return true;
+}
+
+static bool is_owner_left_behind(const struct scene *scene, const struct actor *waiter)
+{
+    const struct process *process = waiter->is.process;
+    const struct process *parent = incident_find_process(scene->incident, process->parent_pid);
+    if (parent && !waiter->wait->shared)
+        VEC_FOREACH(thread, &parent->threads)
+            if ((thread->own_tid ?: thread->tid) == waiter->wait->holder_own_id)
                 return true;
-            }
+    /* Or it has exited since; it is older than the process, anyway. */
+    const struct thread *main = process_find_thread(process, process->pid);
+    return process->threads_left_behind && !waiter->wait->shared && main &&
+           waiter->wait->holder_own_id < (main->own_tid ?: main->tid);
+}
+
+/* The thread that called fork has a new id in the child, and may yet unlock what it held. */
+static bool is_orphaned(const struct scene *scene, const struct actor *waiter)
+{
+    const struct actor *main = scene_main_thread(scene, waiter->is.process);
+    if (!waiter->wait->holder_is_gone || waiter->is_known || waiter->wait->timed ||
+        !suspect_has_waited(&waiter->is, 0))
+        return false;
+    return !is_owner_left_behind(scene, waiter) || !main ||
+           (main->thread->motion == MOTION_BLOCKED && !main->wait->timed);
+}
+
+bool find_dead_owner(const struct scene *scene)
+{
+    const struct actor *first = NULL;
+    VEC_FOREACH(actor, &scene->actors) {
+        if (is_orphaned(scene, actor)) {
+            first = first ?: actor;
+            verdict_blame(scene->incident, &actor->is);
         }
     }
-    return false;
+    if (!first)
+        return false;
+    const bool is_fork = is_owner_left_behind(scene, first);
+    AUTO_FREE char *lock = lock_label(first->wait);
+    verdict_set(
+        scene->incident, CONFIDENCE_CERTAIN, is_fork ? "fork-lock" : "dead-owner",
+        string_format("deadlock: thread %u wants %s, whose owner, thread %u, %s",
+                      first->thread->tid, lock, first->wait->holder_own_id,
+                      is_fork ? "was left behind by fork" : "is dead: it exited without unlocking"),
+        is_fork
+            ? "it will not recover: restart the job, and start workers with spawn or forkserver."
+            : "it will not recover: restart the job.");
+    return true;
 }

@@ -2,10 +2,13 @@
  * in its kind, cause, confidence, priority, culprits, four lines and fingerprint. No I/O. */
 #pragma once
 
+#include "diagnose/rules.h"
 #include "model/incident.h"
 
 struct hang_criteria {
+    const struct rules *rules;
     uint64_t hang_after_ms;
+    bool only_proof; /* no job is among the processes, or their stacks were not read */
     const struct thread_id *known; /* culprits of hangs that are reported already */
     size_t known_count;
 };
@@ -13,6 +16,9 @@ struct hang_criteria {
 /* False, with the incident unchanged, if nothing new is stuck. Otherwise the process to blame is
  * moved to the front. */
 bool diagnose_hang(struct incident *incident, const struct hang_criteria *criteria);
+
+/* For reports without stacks: whether stacks could turn one of the waits into a proof. */
+bool diagnose_wants_stacks(const struct incident *incident);
 
 void diagnose_crash(struct incident *incident);
 

@@ -44,7 +44,7 @@ static uint64_t hash_frames(const struct stack *stack, enum language language)
     return sum;
 }
 
-static uint64_t hash_stack(const struct stack *stack)
+uint64_t fingerprint_hash_stack(const struct stack *stack)
 {
     const struct frame *own = stack_innermost_python(stack, true);
     return hash_frames(stack, LANGUAGE_NATIVE) + hash_frames(stack, LANGUAGE_PYTHON) +
@@ -61,7 +61,7 @@ char *fingerprint_of(const struct incident *incident)
     uint64_t stacks = 0;
     VEC_FOREACH(id, &incident->culprits) {
         const struct suspect culprit = suspect_find(incident, id->pid, id->tid);
-        stacks += hash_stack(culprit.stack);
+        stacks += fingerprint_hash_stack(culprit.stack);
         if (culprit.thread && culprit.thread->loading)
             stacks += hash_string(HASH_START, path_base_name(culprit.thread->loading));
     }
@@ -69,4 +69,9 @@ char *fingerprint_of(const struct incident *incident)
     if (incident->kind == INCIDENT_LOAD_FAILURE && subject->failed_loads.count)
         hash = hash_string(hash, path_base_name(subject->failed_loads.items[0].library));
     return string_format("%016" PRIx64, hash);
+}
+
+char *fingerprint_from(const char *cause, uint64_t stacks)
+{
+    return string_format("%016" PRIx64, hash_number(hash_string(HASH_START, cause), stacks));
 }

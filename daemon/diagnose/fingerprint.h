@@ -4,3 +4,8 @@
 #include "model/incident.h"
 
 char *fingerprint_of(const struct incident *incident);
+
+/* For a rule that knows better which frames count: the sum of their hashes makes the fingerprint.
+ */
+uint64_t fingerprint_hash_stack(const struct stack *stack);
+char *fingerprint_from(const char *cause, uint64_t stacks);

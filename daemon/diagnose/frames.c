@@ -60,6 +60,13 @@ const struct frame *stack_initializer(const struct stack *stack)
     return NULL;
 }
 
+struct stack stack_from(const struct stack *stack, const struct frame *frame)
+{
+    const size_t skipped = frame ? frame - stack->frames.items : 0;
+    return frame ? (struct stack){{stack->frames.items + skipped, stack->frames.count - skipped}}
+                 : *stack;
+}
+
 char *frame_label(const struct frame *frame)
 {
     const char *module = path_base_name(frame->module);

@@ -25,6 +25,9 @@ const struct frame *stack_innermost_caller(const struct stack *stack);
 /* The outermost frame of the innermost static initializer that the loader has called, or NULL. */
 const struct frame *stack_initializer(const struct stack *stack);
 
+/* A view of the stack from `frame` outwards; of all of it for NULL. */
+struct stack stack_from(const struct stack *stack, const struct frame *frame);
+
 /* "function (libx.so)", "function (file.c:12)" or "libx.so+0x1234". */
 char *frame_label(const struct frame *frame);
 

@@ -1,8 +1,54 @@
 #include "base/alloc.h"
 #include "diagnose/hang_rules.h"
+#include "diagnose/others.h"
+#include "diagnose/wait_graph.h"
 
-/* Best evidence first. */
-static const hang_rule rules[] = {find_cycle, find_openmp_barrier};
+/* Best evidence first, and a cause before its consequences. */
+static const struct {
+    hang_rule find;
+    bool is_proof;
+} rules[] = {
+    {find_cycle, true},        {find_dead_owner, true},  {find_disk_wait, true},
+    {find_stuck_handler},      {find_openmp_barrier},    {find_stuck_constructor},
+    {find_lost_worker},        {find_fork_victim},       {find_never_idle},
+    {find_blocked_gil_holder}, {find_stall_after_fault}, {find_stuck_ranks},
+    {find_unproved},
+};
+
+static bool has_culprit(const struct incident *incident, const struct process *process)
+{
+    VEC_FOREACH(id, &incident->culprits)
+        if (id->pid == process->pid)
+            return true;
+    return false;
+}
+
+static char *activity_of(const struct scene *scene, const struct process *process,
+                         const struct process *subject)
+{
+    const struct actor *main = scene_main_thread(scene, process);
+    const struct frame *call = main ? main->matches[RULE_COLLECTIVE].frame : NULL;
+    if (has_culprit(scene->incident, process))
+        return string_copy("stuck too");
+    if (call && call->function)
+        return string_format("in %.*s", (int)frame_name_length(call), call->function);
+    if (main && (wait_graph_can_release(main, subject) ||
+                 (main->matches[RULE_RESULT].rule && subject->parent_pid == process->pid)))
+        return string_copy("waiting for it");
+    return string_copy(!main || actor_is_working(scene, main) ? "working" : "waiting");
+}
+
+static char *other_processes_line(const struct scene *scene)
+{
+    const struct incident *incident = scene->incident;
+    const struct process *subject =
+        incident_find_process(incident, incident->culprits.items[0].pid);
+    AUTO(others_clear) struct others others = {0};
+    VEC_FOREACH(process, &incident->processes)
+        if (process != subject)
+            others_add(&others, process, activity_of(scene, process, subject));
+    return others_line(&others);
+}
 
 static void mention_loading(struct incident *incident)
 {
@@ -16,11 +62,32 @@ static void mention_loading(struct incident *incident)
 
 bool diagnose_hang(struct incident *incident, const struct hang_criteria *criteria)
 {
+    AUTO(scene_clear) struct scene scene;
+    scene_build(&scene, incident, criteria);
     ARRAY_FOREACH(rule, rules) {
-        if ((*rule)(incident, criteria)) {
+        if ((rule->is_proof || !criteria->only_proof) && rule->find(&scene)) {
+            incident->others = incident->others ?: other_processes_line(&scene);
             mention_loading(incident);
             verdict_finish(incident, INCIDENT_HANG);
             return true;
+        }
+    }
+    return false;
+}
+
+/* Only stacks show a GIL waiter for what it is, or tell a pool from a thread that could read a
+ * pipe. */
+bool diagnose_wants_stacks(const struct incident *incident)
+{
+    VEC_FOREACH(process, &incident->processes) {
+        VEC_FOREACH(thread, &process->threads) {
+            const struct wait *wait = &thread->wait;
+            const struct thread *holder = process_find_thread(process, wait->holder_tid);
+            if (thread->motion == MOTION_BLOCKED &&
+                (wait->kind == WAIT_PIPE_WRITE || wait->kind == WAIT_FILE_LOCK ||
+                 (holder && holder->motion == MOTION_REPEATING &&
+                  holder->wait.kind != WAIT_SYSCALL)))
+                return true;
         }
     }
     return false;

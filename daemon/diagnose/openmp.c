@@ -4,18 +4,24 @@
 #include "diagnose/frames.h"
 #include "diagnose/hang_rules.h"
 
+struct team {
+    const struct actor *caller;
+    const struct actor *straggler; /* a member that is not at the barrier */
+    size_t in_runtime;
+};
+
 static bool is_in_runtime(const struct stack *stack)
 {
     const struct frame *frame = stack_innermost_own(stack);
     return frame && frame_is_openmp(frame);
 }
 
-static bool is_member(const struct stack *stack)
+static bool is_member(const struct scene *scene, const struct actor *actor)
 {
-    VEC_FOREACH(frame, &stack->frames)
+    VEC_FOREACH(frame, &actor->is.stack->frames)
         if (frame_is_openmp(frame))
             return true;
-    return stack->cut != NULL; /* it cannot be ruled out */
+    return actor->is.stack->cut && actor_is_working(scene, actor); /* it cannot be ruled out */
 }
 
 static bool was_started_by_runtime(const struct stack *stack)
@@ -26,57 +32,66 @@ static bool was_started_by_runtime(const struct stack *stack)
     return false;
 }
 
-/* A member in a timed wait or in I/O may yet arrive. */
-static bool is_stuck(const struct suspect *member, const struct hang_criteria *criteria)
+/* False if a member may yet arrive: one that works, is in a timed wait, or is in I/O. */
+static bool find_team(const struct scene *scene, const struct process *process, struct team *team)
 {
-    const struct thread *thread = member->thread;
-    return thread->motion == MOTION_BLOCKED && thread->motion_ms >= criteria->hang_after_ms &&
-           thread->wait.address && !thread->wait.timed;
-}
-
-static bool find_in_process(struct incident *incident, const struct process *process,
-                            const struct hang_criteria *criteria)
-{
-    struct suspect caller = {0}, straggler = {0};
-    size_t in_runtime = 0;
-    VEC_FOREACH(thread, &process->threads) {
-        const struct suspect member = suspect_of(process, thread);
-        if (thread->state == THREAD_EXITING || !is_member(member.stack))
+    VEC_FOREACH(member, &scene->actors) {
+        if (member->is.process != process || !is_member(scene, member))
             continue;
-        if (!is_stuck(&member, criteria) || suspect_is_known(&member, criteria))
+        const struct stack *stack = member->is.stack;
+        const bool waits_for_gil =
+            member->wait->kind == WAIT_GIL && actor_is_stalled(scene, member);
+        if (!waits_for_gil && !(actor_is_stuck(scene, member) && member->wait->address))
             return false;
-        in_runtime += is_in_runtime(member.stack);
-        if (!is_in_runtime(member.stack))
-            straggler = straggler.thread ? straggler : member;
-        else if (stack_innermost_caller(member.stack) &&
-                 (!caller.thread ||
-                  (was_started_by_runtime(caller.stack) && !was_started_by_runtime(member.stack))))
-            caller = member;
+        team->in_runtime += is_in_runtime(stack);
+        if (!is_in_runtime(stack))
+            team->straggler = team->straggler ?: member;
+        else if (stack_innermost_caller(stack) &&
+                 (!team->caller || (was_started_by_runtime(team->caller->is.stack) &&
+                                    !was_started_by_runtime(stack))))
+            team->caller = member;
     }
-    if (!caller.thread)
-        return false;
-
-    struct text why = {0};
-    text_format(&why, "thread %u waits in an OpenMP barrier (%s) and no team member is working: ",
-                caller.thread->tid, path_base_name(stack_innermost_own(caller.stack)->module));
-    if (straggler.thread)
-        text_format(&why, "thread %u is blocked on its way there", straggler.thread->tid);
-    else if (in_runtime == 1)
-        text_add(&why, "the process has no other OpenMP thread");
-    else
-        text_format(&why, "the other %zu wait too, so one is missing", in_runtime - 1);
-    verdict_blame(incident, &caller);
-    if (straggler.thread)
-        verdict_blame(incident, &straggler);
-    verdict_set(incident, CONFIDENCE_LIKELY, "openmp-barrier", text_take(&why),
-                "restart the job; OMP_NUM_THREADS=1 avoids the barrier until the cause is fixed.");
-    return true;
+    /* What the straggler waits for may be coming from outside the team. */
+    return team->caller && !(team->straggler && scene_is_working(scene, process));
 }
 
-bool find_openmp_barrier(struct incident *incident, const struct hang_criteria *criteria)
+static void report_team(const struct scene *scene, const struct team *team)
 {
-    VEC_FOREACH(process, &incident->processes)
-        if (find_in_process(incident, process, criteria))
+    const struct actor *caller = team->caller;
+    const bool is_fork =
+        caller->is.process->threads_left_behind && team->in_runtime == 1 && !team->straggler;
+    struct text why = {0};
+    text_format(&why, "thread %u waits in an OpenMP barrier (%s) ", caller->thread->tid,
+                path_base_name(stack_innermost_own(caller->is.stack)->module));
+    if (is_fork)
+        text_add(&why, "for pool threads that fork did not copy from the parent");
+    else if (team->straggler)
+        text_format(&why, "and no team member is working: thread %u is blocked on its way there",
+                    team->straggler->thread->tid);
+    else if (team->in_runtime == 1)
+        text_add(&why, "and the process has no other OpenMP thread");
+    else
+        text_format(&why, "and no team member is working: the other %zu wait too",
+                    team->in_runtime - 1);
+    verdict_blame(scene->incident, &caller->is);
+    scene_blame_chain(scene, team->straggler);
+    verdict_set(
+        scene->incident, CONFIDENCE_LIKELY, is_fork ? "openmp-fork" : "openmp-barrier",
+        text_take(&why),
+        is_fork
+            ? "restart the job, and start workers with spawn or forkserver, or use no OpenMP "
+              "before the fork."
+            : "restart the job; OMP_NUM_THREADS=1 avoids the barrier until the cause is fixed.");
+}
+
+bool find_openmp_barrier(const struct scene *scene)
+{
+    VEC_FOREACH(process, &scene->incident->processes) {
+        struct team team = {0};
+        if (find_team(scene, process, &team)) {
+            report_team(scene, &team);
             return true;
+        }
+    }
     return false;
 }

@@ -34,9 +34,19 @@ bool suspect_is_known(const struct suspect *suspect, const struct hang_criteria 
     return false;
 }
 
+static bool is_culprit(const struct incident *incident, const struct thread *thread)
+{
+    VEC_FOREACH(id, &incident->culprits)
+        if (id->tid == thread->tid)
+            return true;
+    return false;
+}
+
 void verdict_blame(struct incident *incident, const struct suspect *suspect)
 {
-    VEC_PUSH(&incident->culprits, (struct thread_id){suspect->process->pid, suspect->thread->tid});
+    if (!is_culprit(incident, suspect->thread))
+        VEC_PUSH(&incident->culprits,
+                 (struct thread_id){suspect->process->pid, suspect->thread->tid});
 }
 
 void verdict_set(struct incident *incident, enum confidence confidence, const char *cause,
@@ -87,15 +97,7 @@ static char *look_line(const struct incident *incident)
     return text_take(&line);
 }
 
-static bool is_culprit(const struct incident *incident, const struct thread *thread)
-{
-    VEC_FOREACH(id, &incident->culprits)
-        if (id->tid == thread->tid)
-            return true;
-    return false;
-}
-
-static char *others_line(const struct incident *incident)
+static char *other_threads_line(const struct incident *incident)
 {
     size_t waiting = 0, running = 0;
     VEC_FOREACH(thread, &incident_subject(incident)->threads) {
@@ -134,8 +136,10 @@ void verdict_finish(struct incident *incident, enum incident_kind kind)
         incident->priority = priority_of(incident);
     if (!incident->look)
         incident->look = look_line(incident);
-    if (!incident->others)
-        incident->others = others_line(incident);
+    AUTO_FREE char *threads = other_threads_line(incident);
+    if (threads)
+        string_replace(&incident->others, string_format("%s%s%s", string_or(incident->others, ""),
+                                                        incident->others ? "; " : "", threads));
     if (!incident->fingerprint)
         incident->fingerprint = fingerprint_of(incident);
 }

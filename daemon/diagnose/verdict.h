@@ -26,5 +26,6 @@ void verdict_set(struct incident *incident, enum confidence confidence, const ch
                  char *why, const char *next);
 
 /* Puts the process to blame first, and derives the priority, the fingerprint and the lines that
- * the rule left unset. Suspects are invalid afterwards. */
+ * the rule left unset, and counts the subject's other threads in Others. Suspects are invalid
+ * afterwards. */
 void verdict_finish(struct incident *incident, enum incident_kind kind);

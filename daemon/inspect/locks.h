@@ -2,8 +2,8 @@
  * make a false cycle. */
 #pragma once
 
+#include "model/calls.h"
 #include "model/process.h"
-#include "model/records.h"
 #include "model/snapshot.h"
 
 /* Refines a WAIT_FUTEX. */

@@ -5,17 +5,23 @@
 
 const char *const thread_state_names[] = {"running", "sleeping", "disk", "paused", "exiting", NULL};
 const char *const motion_names[] = {"unknown", "working", "blocked", "repeating", "spinning", NULL};
-const char *const wait_kind_names[] = {"none", "syscall",    "futex", "mutex",
-                                       "join", "page-fault", "gil",   NULL};
+const char *const wait_kind_names[] = {"none",       "syscall", "futex",     "mutex", "join",
+                                       "page-fault", "gil",     "rwlock",    "child", "pipe-read",
+                                       "pipe-write", "socket",  "file-lock", "file",  NULL};
 
 static const struct field wait_fields[] = {
     FIELD(wait, kind, ENUM, .names = wait_kind_names),
     FIELD(wait, syscall, STRING),
     FIELD(wait, address, HEX),
     FIELD(wait, name, STRING),
+    FIELD(wait, file_system, STRING),
     FIELD(wait, timed, BOOL),
+    FIELD(wait, shared, BOOL),
+    FIELD(wait, is_server, BOOL),
     FIELD(wait, holder_pid, U32),
     FIELD(wait, holder_tid, U32),
+    FIELD(wait, holder_own_id, U32),
+    FIELD(wait, holder_is_gone, BOOL),
 };
 static DEFINE_SCHEMA(wait);
 
@@ -31,6 +37,7 @@ static DEFINE_SCHEMA(signal_report);
 
 static const struct field thread_fields[] = {
     FIELD(thread, tid, U32, .always = true),
+    FIELD(thread, own_tid, U32),
     FIELD(thread, name, STRING),
     FIELD(thread, python_name, STRING),
     FIELD(thread, holds_gil, BOOL),
@@ -39,6 +46,9 @@ static const struct field thread_fields[] = {
     FIELD(thread, motion_ms, U64),
     FIELD(thread, wait, OBJECT, .schema = &wait_schema),
     FIELD(thread, loading, STRING),
+    FIELD(thread, caught_signal, STRING),
+    FIELD(thread, caught_age_ms, U64),
+    FIELD(thread, is_in_handler, BOOL),
     FIELD(thread, stack, U32, .always = true),
 };
 static DEFINE_SCHEMA(thread);
@@ -50,6 +60,13 @@ static const struct field failed_load_fields[] = {
     FIELD(failed_load, age_ms, U64, .always = true),
 };
 static DEFINE_SCHEMA(failed_load);
+
+static const struct field lost_child_fields[] = {
+    FIELD(lost_child, pid, U32),
+    FIELD(lost_child, signal, STRING),
+    FIELD(lost_child, age_ms, U64),
+};
+static DEFINE_SCHEMA(lost_child);
 
 static const struct field process_fields[] = {
     FIELD(process, pid, U32, .always = true),
@@ -63,6 +80,10 @@ static const struct field process_fields[] = {
     FIELD(process, threads, LIST, .schema = &thread_schema, .always = true),
     FIELD(process, stacks, LIST, .schema = &stack_schema, .always = true),
     FIELD(process, failed_loads, LIST, .schema = &failed_load_schema),
+    FIELD(process, reads_pipes, STRING_LIST),
+    FIELD(process, writes_pipes, STRING_LIST),
+    FIELD(process, threads_left_behind, U32),
+    FIELD(process, lost_child, OBJECT, .schema = &lost_child_schema),
     FIELD(process, remarks, STRING_LIST),
 };
 DEFINE_SCHEMA(process);

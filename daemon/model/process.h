@@ -4,6 +4,8 @@
 #include "model/stack.h"
 #include "task_records.h"
 
+#define LOADER_LOCK_NAME "the dynamic loader's lock"
+
 enum wait_kind {
     WAIT_NONE,
     WAIT_SYSCALL, /* any not listed below */
@@ -12,15 +14,29 @@ enum wait_kind {
     WAIT_JOIN,
     WAIT_PAGE_FAULT,
     WAIT_GIL,
+    WAIT_RWLOCK,
+    WAIT_CHILD,
+    WAIT_PIPE_READ,
+    WAIT_PIPE_WRITE,
+    WAIT_SOCKET,
+    WAIT_FILE_LOCK,
+    WAIT_FILE, /* in a file system */
 };
 
 struct wait {
     enum wait_kind kind;
     char *syscall;
     uint64_t address; /* of the futex */
-    char *name;       /* of the thing waited for: a lock's symbol */
+    char *name;       /* a lock's symbol, a file, a pipe, or a socket's peer */
+    char *file_system;
     bool timed;
+    bool shared;                     /* other processes can reach the futex */
+    bool is_server;                  /* the socket was accepted here */
     uint32_t holder_pid, holder_tid; /* who must act for the wait to end */
+    /* A lock's owner or a child that the worker could not find, as the job's namespace numbers it.
+     */
+    uint32_t holder_own_id;
+    bool holder_is_gone;
 };
 
 /* What a thread has been doing, judged over several scans. */
@@ -48,14 +64,18 @@ struct signal_report {
 
 struct thread {
     uint32_t tid;
+    uint32_t own_tid; /* in its own PID namespace, if that differs */
     char *name, *python_name;
     bool holds_gil;
     enum thread_state state;
     enum motion motion;
     uint64_t motion_ms; /* how long it has been in that motion */
     struct wait wait;
-    char *loading;  /* the library of the innermost dlopen that it is in */
-    uint32_t stack; /* an index into the process's stacks */
+    char *loading;       /* the library of the innermost dlopen that it is in */
+    char *caught_signal; /* the latest fault that its handlers took, unless it takes many */
+    uint64_t caught_age_ms;
+    bool is_in_handler; /* of that fault */
+    uint32_t stack;     /* an index into the process's stacks */
 };
 
 struct failed_load {
@@ -63,6 +83,13 @@ struct failed_load {
     char *reason; /* as dlerror() words it */
     uint32_t count;
     uint64_t age_ms; /* of the latest */
+};
+
+/* A child that a signal killed, and not at its parent's wish. */
+struct lost_child {
+    uint32_t pid;
+    char *signal;
+    uint64_t age_ms;
 };
 
 struct process {
@@ -73,7 +100,10 @@ struct process {
     VEC(struct thread) threads;
     VEC(struct stack) stacks; /* all different */
     VEC(struct failed_load) failed_loads;
-    string_list remarks; /* what is missing from this report, and why */
+    string_list reads_pipes, writes_pipes; /* the ends that it has open */
+    uint32_t threads_left_behind;          /* by the fork that made it */
+    struct lost_child lost_child;          /* the latest */
+    string_list remarks;                   /* what is missing from this report, and why */
 };
 
 extern const struct schema process_schema;

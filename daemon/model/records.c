@@ -1,8 +1,5 @@
 #include "model/records.h"
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-
 #include "base/text.h"
 
 #define MAX_COMMAND_LENGTH 2048
@@ -67,23 +64,4 @@ char *command_from_arguments(const char *arguments, size_t size)
         at += length + 1;
     }
     return string_shorten(command.data, MAX_COMMAND_LENGTH);
-}
-
-struct futex_call thread_futex_call(const struct thread_sample *thread)
-{
-    const int lock_pi2 = 13; /* newer than some of the headers that we build with */
-    const int operation = (int)thread->arguments[1] & FUTEX_CMD_MASK;
-    const bool inherits_priority = operation == FUTEX_LOCK_PI || operation == lock_pi2;
-    if (thread->syscall != SYS_futex ||
-        !(operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET || inherits_priority))
-        return (struct futex_call){0};
-    return (struct futex_call){
-        .is_wait = true,
-        .is_private = thread->arguments[1] & FUTEX_PRIVATE_FLAG,
-        .is_timed = thread->arguments[3] != 0,
-        .inherits_priority = inherits_priority,
-        .has_bitset = operation == FUTEX_WAIT_BITSET,
-        .address = thread->arguments[0],
-        .expected = (uint32_t)thread->arguments[2],
-    };
 }

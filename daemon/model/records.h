@@ -34,14 +34,3 @@ bool file_key_equals(const struct file_key *a, const struct file_key *b);
 
 /* A command line from its NUL-separated arguments; NULL if there are none. */
 char *command_from_arguments(const char *arguments, size_t size);
-
-/* What a thread's futex call is doing. */
-struct futex_call {
-    bool is_wait; /* false for every other system call too */
-    bool is_private, is_timed, inherits_priority;
-    bool has_bitset;
-    uint64_t address;
-    uint32_t expected;
-};
-
-struct futex_call thread_futex_call(const struct thread_sample *thread);

@@ -4,8 +4,14 @@
 
 void snapshot_clear(struct snapshot *snapshot)
 {
-    VEC_FOREACH(thread, &snapshot->threads)
+    VEC_FOREACH(thread, &snapshot->threads) {
         string_list_clear(&thread->kernel_stack);
+        free(thread->target.path);
+        free(thread->target.file_system);
+        free(thread->target.peer);
+    }
+    string_list_clear(&snapshot->reads_pipes);
+    string_list_clear(&snapshot->writes_pipes);
     VEC_FOREACH(mapping, &snapshot->mappings)
         free(mapping->path);
     VEC_FOREACH(module, &snapshot->modules) {

@@ -23,10 +23,20 @@ struct mapping {
     int module;     /* an index, for executable mappings of a file; else NO_MODULE */
 };
 
+/* What procfs says of the file, pipe or socket that a thread's system call is about. */
+struct wait_target {
+    char *path;        /* or "pipe:[123]", "socket:[456]" */
+    char *file_system; /* "nfs4 server:/export" */
+    char *peer;        /* "10.0.0.5:443" */
+    bool is_server;
+    uint32_t lock_holder;
+};
+
 struct thread_snapshot {
     struct thread_detail detail;
     const char *no_registers; /* why the registers cannot be trusted, if so */
     struct caught_faults caught;
+    struct wait_target target;
     string_list kernel_stack; /* function names, innermost first */
 };
 
@@ -41,6 +51,7 @@ struct snapshot {
     VEC(struct mapping) mappings; /* sorted; of a dead process, mainly the executable ones */
     VEC(struct module) modules;
     struct memory memory;
+    string_list reads_pipes, writes_pipes;
     string_list remarks;
 };
 

@@ -12,21 +12,10 @@
 
 static void add_tids(struct text *text, const struct thread_group *group, size_t max_ranges)
 {
-    const struct thread **threads = group->threads.items;
-    const size_t count = group->threads.count;
-    for (size_t first = 0, ranges = 0; first < count; ranges++) {
-        if (ranges == max_ranges) {
-            text_format(text, " and %zu more", count - first);
-            return;
-        }
-        size_t last = first;
-        while (last + 1 < count && threads[last + 1]->tid == threads[last]->tid + 1)
-            last++;
-        text_format(text, "%s%" PRIu32, first ? ", " : "", threads[first]->tid);
-        if (last > first)
-            text_format(text, "-%" PRIu32, threads[last]->tid);
-        first = last + 1;
-    }
+    AUTO_FREE uint32_t *tids = alloc_zeroed(group->threads.count, sizeof(*tids));
+    for (size_t i = 0; i < group->threads.count; i++)
+        tids[i] = group->threads.items[i]->tid;
+    text_add_ranges(text, tids, group->threads.count, max_ranges);
 }
 
 static void add_names(struct text *text, const struct thread_group *group, size_t max_names)
@@ -110,7 +99,9 @@ static void add_lock(struct text *text, const struct thread_group *group, const 
     bool has_one_address = wait->address != 0;
     VEC_FOREACH(thread, &group->threads)
         has_one_address &= (*thread)->wait.address == wait->address;
-    if (wait->name)
+    if (string_equals(wait->name, LOADER_LOCK_NAME))
+        text_add(text, wait->name);
+    else if (wait->name)
         text_format(text, "%s %s", noun, wait->name);
     else if (has_one_address)
         text_format(text, "%s 0x%" PRIx64, noun, wait->address);
@@ -136,6 +127,12 @@ static void add_wait(struct text *text, const struct thread_group *group)
     case WAIT_NONE:
         return;
     case WAIT_SYSCALL:
+    case WAIT_CHILD:
+    case WAIT_PIPE_READ:
+    case WAIT_PIPE_WRITE:
+    case WAIT_SOCKET:
+    case WAIT_FILE_LOCK:
+    case WAIT_FILE:
         text_format(text, ", in %s", string_or(wait->syscall, "a system call"));
         if (wait->name)
             text_format(text, " on %s", wait->name);
@@ -143,8 +140,9 @@ static void add_wait(struct text *text, const struct thread_group *group)
         break;
     case WAIT_FUTEX:
     case WAIT_MUTEX:
+    case WAIT_RWLOCK:
         text_add(text, ", waiting for ");
-        add_lock(text, group, wait->kind == WAIT_MUTEX ? "mutex" : "futex");
+        add_lock(text, group, wait_kind_names[wait->kind]);
         break;
     case WAIT_JOIN:
         text_add(text, has_holder ? ", waiting to join" : ", waiting to join a thread");
@@ -155,6 +153,8 @@ static void add_wait(struct text *text, const struct thread_group *group)
         break;
     case WAIT_PAGE_FAULT:
         text_add(text, ", in a page fault");
+        if (wait->name)
+            text_format(text, ", probably on %s", wait->name);
         break;
     }
     if (has_holder) {
@@ -178,6 +178,8 @@ void report_heading(struct text *text, const struct thread_group *group, struct 
         add_state(&what, group);
         add_wait(&what, group);
     }
+    if (first->is_in_handler)
+        text_format(&what, ", in the handler for %s", string_or(first->caught_signal, "a fault"));
     if (first->holds_gil)
         text_add(&what, ", holding the GIL");
     if (first->loading)

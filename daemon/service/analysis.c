@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "inspect/faults.h"
+#include "inspect/handlers.h"
 #include "inspect/loading.h"
 #include "inspect/waits.h"
 #include "model/signals.h"
@@ -24,6 +25,7 @@ static struct thread *add_thread(struct snapshot *snapshot, const struct thread_
 {
     struct thread thread = {
         .tid = source->detail.sample.tid,
+        .own_tid = source->detail.own_tid != source->detail.sample.tid ? source->detail.own_tid : 0,
         .name = string_copy_n(source->detail.comm, COMM_SIZE),
         .state = source->detail.sample.state,
     };
@@ -46,6 +48,10 @@ static void add_identity(const struct snapshot *snapshot, struct process *proces
     process->command = string_copy(snapshot->command);
     if (snapshot->is_dead && !process->signal.name)
         signal_describe(&snapshot->signal, snapshot->signal_tid, &process->signal);
+    VEC_FOREACH(pipe, &snapshot->reads_pipes)
+        VEC_PUSH(&process->reads_pipes, string_copy(*pipe));
+    VEC_FOREACH(pipe, &snapshot->writes_pipes)
+        VEC_PUSH(&process->writes_pipes, string_copy(*pipe));
     VEC_FOREACH(remark, &snapshot->remarks)
         string_list_add(&process->remarks, string_copy(*remark));
 }
@@ -101,6 +107,8 @@ static void add_python_facts(struct python *python, const struct thread_snapshot
         return;
     /* Its wait times out every few milliseconds, but only to ask again. */
     free(thread->wait.syscall);
+    free(thread->wait.name);
+    free(thread->wait.file_system);
     thread->wait = (struct wait){.kind = WAIT_GIL,
                                  .holder_tid = gil.holder_tid,
                                  .holder_pid = gil.holder_tid ? process->pid : 0};
@@ -133,9 +141,12 @@ void analyse(struct snapshot *snapshot, struct cursor records, struct process *p
             python_merge(python, source, &stacks[i]);
         struct thread *thread = add_thread(snapshot, source, &stacks[i], process);
         thread->loading = loading;
+        if (!snapshot->is_dead)
+            inspect_handler(records, snapshot, process_stack_of(process, thread), thread);
         if (python)
             add_python_facts(python, source, process, thread);
-        if (thread->wait.kind == WAIT_MUTEX)
+        if ((thread->wait.kind == WAIT_MUTEX || thread->wait.kind == WAIT_RWLOCK) &&
+            !thread->wait.name)
             thread->wait.name = native_name_variable(native, thread->wait.address);
     }
     add_identity(snapshot, process);

@@ -6,6 +6,7 @@
 #include "service/listings.h"
 #include "service/load_notes.h"
 #include "service/open_hangs.h"
+#include "watch/suspects.h"
 
 /* For the records that start with a process_sample. */
 static struct watched_process *note_process(struct service *service, const struct record *record)
@@ -16,6 +17,12 @@ static struct watched_process *note_process(struct service *service, const struc
 
 static void on_exit_record(struct service *service, const struct exit_record *exit)
 {
+    struct watched_process *parent = table_find(&service->table, exit->bereaved_pid);
+    if (parent) {
+        parent->lost_child =
+            (struct child_loss){exit->header.pid, exit->status & 0x7f, clock_monotonic()};
+        suspect_forget_looks(parent);
+    }
     struct watched_process *process = table_find(&service->table, exit->header.pid);
     if (!process || process->sample.start_ns != exit->start_ns)
         return;

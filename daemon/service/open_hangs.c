@@ -97,6 +97,11 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident)
         return;
     incident->id = hang_id(incident, process, thread);
     process->hang_count++;
+    if (!incident_is_alarm(incident)) {
+        string_list_add(&process->noted, string_copy(incident->cause));
+        publish(hangs->service->publisher, incident);
+        return;
+    }
 
     const uint64_t now = clock_monotonic();
     struct open_hang *hang =
@@ -108,6 +113,17 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident)
         VEC_PUSH(&hang->places, place_of(hangs, id));
     keep_outline(incident, &hang->incident);
     publish(hangs->service->publisher, incident);
+}
+
+bool open_hangs_was_noted(const struct open_hangs *hangs, const struct incident *incident)
+{
+    const struct watched_process *process =
+        table_find(&hangs->service->table, incident_subject(incident)->pid);
+    if (process && !incident_is_alarm(incident))
+        VEC_FOREACH(cause, &process->noted)
+            if (string_equals(*cause, incident->cause))
+                return true;
+    return false;
 }
 
 void open_hangs_list_culprits(const struct open_hangs *hangs, thread_id_list *culprits)

@@ -11,6 +11,10 @@ void open_hangs_free(struct open_hangs *hangs);
 /* Publishes the incident, whose subject must be in the table, and takes what it owns. */
 void open_hangs_report(struct open_hangs *hangs, struct incident *incident);
 
+/* Whether it is a note that its subject has had already. Notes are never open, and never recover.
+ */
+bool open_hangs_was_noted(const struct open_hangs *hangs, const struct incident *incident);
+
 /* Appends the culprits of them all. */
 void open_hangs_list_culprits(const struct open_hangs *hangs, thread_id_list *culprits);
 

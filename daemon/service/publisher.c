@@ -90,8 +90,9 @@ static struct series *series_of(struct publisher *publisher, const struct incide
 void publish(struct publisher *publisher, struct incident *incident)
 {
     stamp(incident);
-    /* A hang is reported once, and has a `recovered` of its own to match. */
-    if (incident->kind != INCIDENT_HANG && incident->kind != INCIDENT_RECOVERED) {
+    /* A hang's alarm comes once, and has a `recovered` of its own to match. */
+    if (!(incident->kind == INCIDENT_HANG && incident_is_alarm(incident)) &&
+        incident->kind != INCIDENT_RECOVERED) {
         struct series *series = series_of(publisher, incident);
         if (series->logged == (incident_is_alarm(incident) ? CRASHES_IN_FULL : NOTES_IN_FULL)) {
             series->merged += MAX(incident->repeats, 1);

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "service/deaths.h"
 #include "service/dispatch.h"
-#include "service/examinations.h"
+#include "service/examiner.h"
 #include "service/keeper.h"
 #include "service/listings.h"
 #include "service/load_notes.h"
@@ -46,7 +46,7 @@ static void scan(struct service *service)
     listings_refresh(service->listings);
     keeper_tick(service->keeper);
     open_hangs_tick(service->open_hangs);
-    examinations_tick(service->examinations, now);
+    examiner_tick(service->examiner, now);
     VEC_FOREACH(process, &service->table.processes)
         load_notes_tick(service, *process, now);
     publisher_tick(service->publisher, now);
@@ -141,7 +141,7 @@ int service_open(const struct service_options *options, struct service **result_
     service->listings = listings_new(service);
     service->keeper = keeper_new(service);
     service->deaths = deaths_new(service);
-    service->examinations = examinations_new(service);
+    service->examiner = examiner_new(service);
     service->open_hangs = open_hangs_new(service);
     service->scan_timer = timer_add(service->loop, on_scan_timer, service);
     on_scan_timer(service->scan_timer, 0, service);
@@ -182,7 +182,7 @@ void service_close(struct service *service)
     if (service->workers) {
         workers_free(service->workers);
         deaths_free(service->deaths);
-        examinations_free(service->examinations);
+        examiner_free(service->examiner);
         open_hangs_free(service->open_hangs);
         listings_free(service->listings);
     }

@@ -5,6 +5,7 @@
 #include <systemd/sd-event.h>
 
 #include "base/clock.h"
+#include "diagnose/rules.h"
 #include "report/sink.h"
 
 #define DEFAULT_HANG_AFTER (60 * SECOND)
@@ -12,7 +13,8 @@
 
 struct service_options {
     uint64_t hang_after;
-    bool watch_loads;
+    const struct rules *rules;
+    bool watch_loads, quote_stderr;
     bool only_descendants;
     enum sink_target target;
     bool colour;

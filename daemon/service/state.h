@@ -29,7 +29,7 @@ struct service {
     struct listings *listings;
     struct keeper *keeper;
     struct deaths *deaths;
-    struct examinations *examinations;
+    struct examiner *examiner;
     struct open_hangs *open_hangs;
     struct publisher *publisher;
 };

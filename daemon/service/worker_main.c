@@ -7,6 +7,7 @@
 #include "capture/dead.h"
 #include "capture/live.h"
 #include "capture/modules.h"
+#include "capture/targets.h"
 #include "model/records.h"
 #include "model/survey.h"
 #include "probe/waits.h"
@@ -69,6 +70,7 @@ static int read_live(uint32_t pid, struct cursor records, bool wants_stacks)
         live_copy_stacks(&capture);
         live_find_modules(&capture);
     }
+    targets_capture(&snapshot, capture.proc_fd);
 
     close(FIRST_WORKER_FD);
     closep(&capture.proc_fd);

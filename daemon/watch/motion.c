@@ -1,46 +1,27 @@
 #include "watch/motion.h"
 
-#include <sys/syscall.h>
-
 #include "base/hash.h"
-#include "model/records.h"
+#include "model/calls.h"
 
 #define PLACE_SPINNING 1
 /* A thread that only wakes to wait again uses far less of a CPU, even under emulation. */
 #define WORKING_CPU_PERCENT 10
-
-static bool is_timed(const struct thread_sample *sample)
-{
-    switch (sample->syscall) {
-    case SYS_nanosleep:
-    case SYS_clock_nanosleep:
-    case SYS_restart_syscall:
-        return true;
-    case SYS_poll:
-        return (int32_t)sample->arguments[2] >= 0;
-    case SYS_epoll_wait:
-    case SYS_epoll_pwait:
-        return (int32_t)sample->arguments[3] >= 0;
-    case SYS_ppoll:
-        return sample->arguments[2] != 0;
-    case SYS_select:
-    case SYS_pselect6:
-        return sample->arguments[4] != 0;
-    default:
-        return thread_futex_call(sample).is_timed;
-    }
-}
 
 /* Goes by the value that glibc expects in the futex. Conditions and semaphores expect 0. */
 static enum lock_wait guess_lock_wait(const struct thread_sample *sample)
 {
     const uint32_t contended = 2, rwlock_phase = 3, robust_waiters = 0x80000000;
     const struct futex_call call = thread_futex_call(sample);
+    const enum call_kind kind = thread_call_kind(sample);
+    if (kind == CALL_FILE_LOCK || kind == CALL_WRITE)
+        return LOCK_WAIT_PEER;
+    if (kind == CALL_READ || kind == CALL_CHILD)
+        return kind == CALL_READ ? LOCK_WAIT_READ : LOCK_WAIT_CHILD;
     if (!call.is_wait || call.is_timed)
         return LOCK_WAIT_NONE;
     if (call.inherits_priority || call.expected == contended || call.expected == rwlock_phase ||
         (call.expected & robust_waiters))
-        return LOCK_WAIT_LOCK;
+        return call.is_private ? LOCK_WAIT_LOCK : LOCK_WAIT_PEER;
     return !call.is_private && call.expected ? LOCK_WAIT_JOIN : LOCK_WAIT_NONE;
 }
 
@@ -94,7 +75,7 @@ void motion_update(struct watched_thread *thread, const struct thread_sample *sa
         update_place(thread, sample, now);
 
     if (has_run && !thread->has_strayed) {
-        thread->is_timed = !is_running && is_timed(sample);
+        thread->is_timed = !is_running && thread_call_is_timed(sample);
         thread->lock_wait = is_running ? LOCK_WAIT_NONE : guess_lock_wait(sample);
     }
     thread->tid = sample->tid;

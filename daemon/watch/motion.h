@@ -3,10 +3,14 @@
 
 #include "model/process.h"
 
+/* What a wait looks like from its system call alone. */
 enum lock_wait {
     LOCK_WAIT_NONE,
-    LOCK_WAIT_JOIN, /* looks like a join, which many healthy threads sit in for good */
-    LOCK_WAIT_LOCK, /* looks like a mutex or a rwlock */
+    LOCK_WAIT_CHILD,
+    LOCK_WAIT_READ,
+    LOCK_WAIT_JOIN, /* many healthy threads sit in these three for good */
+    LOCK_WAIT_LOCK, /* a mutex or a rwlock */
+    LOCK_WAIT_PEER, /* a shared lock, a file lock or a full pipe: another process must act */
 };
 
 struct watched_thread {

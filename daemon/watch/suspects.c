@@ -4,11 +4,12 @@
 
 #define LONGEST_GLANCE_BACKOFF (60 * SECOND)
 #define LONGEST_BACKOFF_IN_HANG_AFTERS 16
+#define SPINNER_BACKOFF_IN_HANG_AFTERS 4
 
 /* Digests of the threads that have stalled. */
 struct stalls {
     size_t count;
-    bool has_lock_wait, is_total;
+    bool has_lock_wait, has_disk_wait, has_spinner, is_total;
     uint64_t places;   /* which threads, and where */
     uint64_t episodes; /* and since when */
     uint64_t locks;    /* the same, of those that wait for a lock or a join */
@@ -25,26 +26,52 @@ static struct stalls find_stalls(const struct watched_process *process, uint64_t
         const uint64_t words[] = {thread->tid, thread->place, motion_of(thread, patience).since};
         const uint64_t episode = hash_words(words, ARRAY_SIZE(words));
         stalls.count++;
+        stalls.has_disk_wait |= thread->state == THREAD_DISK;
+        stalls.has_spinner |= motion_of(thread, patience).motion == MOTION_SPINNING;
         stalls.places += hash_words(words, 2);
         stalls.episodes += episode;
-        stalls.locks += thread->lock_wait != LOCK_WAIT_NONE ? episode : 0;
-        stalls.has_lock_wait |= thread->lock_wait == LOCK_WAIT_LOCK;
+        stalls.locks += thread->lock_wait >= LOCK_WAIT_READ ? episode : 0;
+        stalls.has_lock_wait |= thread->lock_wait >= LOCK_WAIT_LOCK;
     }
     return stalls;
 }
 
-static bool waits_for_a_lock(const struct watched_process *process)
+static bool has_wait(const struct watched_process *process, enum lock_wait first,
+                     enum lock_wait last)
 {
     VEC_FOREACH(thread, &process->threads)
-        if (thread->lock_wait != LOCK_WAIT_NONE)
+        if (thread->lock_wait >= first && thread->lock_wait <= last)
             return true;
     return false;
 }
 
-bool suspect_needs_glance(const struct watched_process *process, uint64_t now)
+/* Readers idle everywhere. One counts if it and its parent have both come to a standstill. */
+static bool may_read_in_a_circle(const struct watched_process *process,
+                                 const struct watched_process *parent)
+{
+    return parent && has_wait(process, LOCK_WAIT_READ, LOCK_WAIT_READ) &&
+           has_wait(parent, LOCK_WAIT_CHILD, LOCK_WAIT_READ) &&
+           find_stalls(process, LOCK_PATIENCE).is_total &&
+           find_stalls(parent, LOCK_PATIENCE).is_total;
+}
+
+bool suspect_involves_others(const struct watched_process *process)
+{
+    return has_wait(process, LOCK_WAIT_PEER, LOCK_WAIT_PEER) ||
+           !has_wait(process, LOCK_WAIT_JOIN, LOCK_WAIT_LOCK);
+}
+
+bool suspect_has_stalled(const struct watched_process *process, uint64_t patience)
+{
+    return find_stalls(process, patience).count > 0;
+}
+
+bool suspect_needs_glance(const struct watched_process *process,
+                          const struct watched_process *parent, uint64_t now)
 {
     const struct look_history *history = &process->glances;
-    if (process->is_paused || !waits_for_a_lock(process))
+    if (process->is_paused || !(has_wait(process, LOCK_WAIT_JOIN, LOCK_WAIT_PEER) ||
+                                may_read_in_a_circle(process, parent)))
         return false;
     const struct stalls stalls = find_stalls(process, LOCK_PATIENCE);
     if (stalls.locks && stalls.locks != history->lock_signature)
@@ -79,11 +106,17 @@ bool suspect_needs_examination(const struct watched_process *process, uint64_t h
                                uint64_t now)
 {
     const struct look_history *history = &process->examinations;
-    if (process->is_paused || !process->is_job)
+    if (process->is_paused)
         return false;
     const struct stalls stalls = find_stalls(process, hang_after);
-    return stalls.count && stalls.episodes != history->signature &&
-           (now >= history->time + history->backoff || is_new_standstill(history, &stalls));
+    if (!stalls.count || !(process->is_job || stalls.has_disk_wait))
+        return false;
+    if (stalls.episodes != history->signature)
+        return now >= history->time + history->backoff || is_new_standstill(history, &stalls);
+    /* MPI and CUDA spin both when they work and when they hang, so no change announces that. */
+    return stalls.has_spinner &&
+           now >= history->time +
+                      MIN(2 * history->backoff, SPINNER_BACKOFF_IN_HANG_AFTERS * hang_after);
 }
 
 void suspect_note_examination(struct watched_process *process, uint64_t hang_after, uint64_t now)

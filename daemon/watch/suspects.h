@@ -9,13 +9,18 @@
 #define LOCK_PATIENCE (2 * SECOND)
 
 /* A glance reads who holds which lock, and no stacks. It is cheap, and is for every process. */
-bool suspect_needs_glance(const struct watched_process *process, uint64_t now);
+bool suspect_needs_glance(const struct watched_process *process,
+                          const struct watched_process *parent, uint64_t now);
+/* Whether the glance must take in its relatives. */
+bool suspect_involves_others(const struct watched_process *process);
 void suspect_note_glance(struct watched_process *process, uint64_t now);
 
-/* An examination reads everything, and is for jobs. */
+/* An examination reads everything, and is for jobs and for state D. */
 bool suspect_needs_examination(const struct watched_process *process, uint64_t hang_after,
                                uint64_t now);
 void suspect_note_examination(struct watched_process *process, uint64_t hang_after, uint64_t now);
+
+bool suspect_has_stalled(const struct watched_process *process, uint64_t patience);
 
 /* Makes the process due again, after a look that could not be finished. */
 void suspect_forget_looks(struct watched_process *process);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "model/records.h"
+#include "model/signals.h"
 
 static size_t process_position(const struct table *table, uint32_t pid)
 {
@@ -47,6 +48,7 @@ static void clear_process(struct watched_process *process)
 {
     VEC_FREE(&process->threads);
     load_history_clear(&process->loads);
+    string_list_clear(&process->noted);
     free(process->exe);
 }
 
@@ -184,6 +186,13 @@ void table_report(const struct watched_process *watched, uint64_t patience, uint
     if (!process->command)
         process->command = string_copy(watched->loads.command);
     load_history_report(&watched->loads, now, process);
+    process->threads_left_behind = watched->threads_left_behind;
+    const struct child_loss *loss = &watched->lost_child;
+    if (loss->pid) {
+        free(process->lost_child.signal);
+        process->lost_child =
+            (struct lost_child){loss->pid, signal_name(loss->signal), (now - loss->time) / 1000};
+    }
 
     VEC_FOREACH(thread, &process->threads) {
         const struct watched_thread *history = table_find_thread(watched, thread->tid);

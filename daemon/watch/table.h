@@ -15,6 +15,12 @@ struct look_history {
     uint32_t count;
 };
 
+struct child_loss {
+    uint32_t pid;
+    int signal;
+    uint64_t time;
+};
+
 struct watched_process {
     uint32_t pid;
     uint32_t scan; /* the last one that saw it */
@@ -27,6 +33,7 @@ struct watched_process {
     VEC(struct watched_thread) threads; /* by tid */
     struct load_history loads;
     uint32_t threads_left_behind; /* by the fork that made it, if it has not called exec since */
+    struct child_loss lost_child;
 
     /* From its latest listing of libraries. */
     char *exe;
@@ -35,6 +42,7 @@ struct watched_process {
     uint64_t list_at; /* when the next is due */
 
     struct look_history glances, examinations;
+    string_list noted;     /* the causes of its notes, each of which it gets once */
     uint32_t failed_looks; /* in a row */
 };
 

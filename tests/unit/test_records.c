@@ -1,3 +1,4 @@
+#include "model/calls.h"
 #include "model/records.h"
 #include "samples.h"
 #include "unit.h"

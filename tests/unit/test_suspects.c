@@ -35,7 +35,7 @@ static bool needs_examination(const struct job *job)
 
 static bool needs_glance(const struct job *job)
 {
-    return suspect_needs_glance(&job->process, job->now);
+    return suspect_needs_glance(&job->process, NULL, job->now);
 }
 
 TEST(a_lock_wait_gets_one_glance_in_any_process)

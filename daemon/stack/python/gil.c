@@ -1,5 +1,5 @@
 /* Who holds the GIL, and who waits for it. */
-#include "model/records.h"
+#include "model/calls.h"
 #include "stack/python/interpreter.h"
 
 #define MAX_SWITCH_INTERVAL (3600ULL * 1000 * 1000)

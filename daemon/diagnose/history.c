@@ -1,0 +1,131 @@
+/* Waits that look idle, and are not, given what happened before them. */
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "diagnose/frames.h"
+#include "diagnose/hang_rules.h"
+
+#define SOON_AFTER_MS 5000
+
+bool waits_for_lock(const struct actor *actor)
+{
+    const enum wait_kind kind = actor->wait->kind;
+    if (kind == WAIT_MUTEX || kind == WAIT_RWLOCK)
+        return true;
+    const struct frame *own = stack_innermost_own(actor->is.stack);
+    return kind == WAIT_FUTEX && actor->has_python && !actor_is_idle(actor) &&
+           !actor->matches[RULE_SHUTDOWN].rule && own &&
+           (frame_is_interpreter(own) || frame_is_in_module(own, "_multiprocessing*") ||
+            frame_is_function(own, "*PyThread_*"));
+}
+
+/* Whether another of the child's own threads could be what it waits for. */
+static bool has_company(const struct scene *scene, const struct actor *waiter)
+{
+    VEC_FOREACH(actor, &scene->actors) {
+        if (actor == waiter || actor->is.process != waiter->is.process)
+            continue;
+        const bool is_harmless = actor_is_stuck(scene, actor) && actor->wait->kind == WAIT_FUTEX &&
+                                 (actor_is_idle(actor) || !actor->has_python ||
+                                  actor->wait->address == waiter->wait->address);
+        if (!is_harmless)
+            return true;
+    }
+    return false;
+}
+
+/* A private futex can only be woken from within the process. An idle wait may be for a signal. */
+static bool is_fork_victim(const struct scene *scene, const struct actor *actor)
+{
+    const struct wait *wait = actor->wait;
+    return actor->is.process->threads_left_behind && actor_is_main(actor) &&
+           actor_is_stuck(scene, actor) && wait->kind == WAIT_FUTEX && !wait->shared &&
+           actor->is.stack->frames.count &&
+           (!actor->matches[RULE_IDLE].rule || actor->matches[RULE_RESULT].rule) &&
+           !actor->matches[RULE_COLLECTIVE].rule && !has_company(scene, actor);
+}
+
+bool find_fork_victim(const struct scene *scene)
+{
+    const struct actor *first = NULL;
+    VEC_FOREACH(actor, &scene->actors) {
+        if (is_fork_victim(scene, actor)) {
+            first = first ?: actor;
+            verdict_blame(scene->incident, &actor->is);
+        }
+    }
+    if (!first)
+        return false;
+    const struct process *process = first->is.process;
+    const bool is_lock = waits_for_lock(first);
+    verdict_set(
+        scene->incident, CONFIDENCE_LIKELY, is_lock ? "fork-lock" : "fork-pool",
+        string_format("pid %u was forked from a parent with %u other thread%s, and waits for %s",
+                      process->pid, process->threads_left_behind,
+                      plural(process->threads_left_behind),
+                      is_lock ? "a lock that no thread of its own is left to release"
+                              : "a pool or a lock whose threads fork did not copy"),
+        "restart the job, and start workers with spawn or forkserver, or before any thread.");
+    return true;
+}
+
+/* A worker that sleeps or does I/O may still be about to answer. */
+static bool has_busy_child(const struct scene *scene, const struct process *parent)
+{
+    VEC_FOREACH(actor, &scene->actors)
+        if (actor->is.process->parent_pid == parent->pid && actor_is_main(actor) &&
+            !actor_is_idle(actor) && actor->wait->kind != WAIT_PIPE_READ &&
+            !(actor->wait->kind == WAIT_FUTEX && !actor->wait->timed))
+            return true;
+    return false;
+}
+
+bool find_lost_worker(const struct scene *scene)
+{
+    VEC_FOREACH(actor, &scene->actors) {
+        const struct process *process = actor->is.process;
+        const struct lost_child *child = &process->lost_child;
+        /* A pool's own threads wait like this all the time; only the user's wait counts. */
+        if (!child->pid || !actor->matches[RULE_RESULT].rule ||
+            !stack_innermost_python(actor->is.stack, true) || !actor_is_stalled(scene, actor) ||
+            scene_is_working(scene, process) || has_busy_child(scene, process))
+            continue;
+        verdict_blame(scene->incident, &actor->is);
+        verdict_set(
+            scene->incident, CONFIDENCE_LIKELY, "worker-killed",
+            string_format(
+                "pid %u waits for a result, but its worker %u was killed by %s %s ago and no other "
+                "is working",
+                process->pid, child->pid, string_or(child->signal, "a signal"),
+                duration_format(child->age_ms * MILLISECOND).text),
+            "that task is lost: restart the job, and see why the worker died in mlmon list.");
+        return true;
+    }
+    return false;
+}
+
+bool find_stall_after_fault(const struct scene *scene)
+{
+    VEC_FOREACH(faulted, &scene->actors) {
+        const struct thread *thread = faulted->thread;
+        if (!thread->caught_signal)
+            continue;
+        VEC_FOREACH(actor, &scene->actors) {
+            if (actor->is.process != faulted->is.process || !waits_for_lock(actor) ||
+                !actor_is_stuck(scene, actor) ||
+                thread->caught_age_ms > actor->thread->motion_ms + SOON_AFTER_MS ||
+                thread->caught_age_ms + SOON_AFTER_MS < actor->thread->motion_ms ||
+                scene_is_working(scene, actor->is.process))
+                continue;
+            scene_blame_chain(scene, actor);
+            verdict_blame(scene->incident, &faulted->is);
+            verdict_set(
+                scene->incident, CONFIDENCE_LIKELY, "stall-after-fault",
+                string_format(
+                    "thread %u has waited for a lock since a handler caught a %s in thread %u",
+                    actor->thread->tid, thread->caught_signal, thread->tid),
+                "restart the job: the fault probably left that lock held.");
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,129 @@
+/* Places where no healthy thread waits for long. */
+#include "base/alloc.h"
+#include "diagnose/frames.h"
+#include "diagnose/hang_rules.h"
+
+static bool conclude(const struct scene *scene, const struct actor *actor, const char *cause,
+                     char *why, const char *next)
+{
+    scene_blame_chain(scene, actor);
+    verdict_set(scene->incident, CONFIDENCE_LIKELY, cause, why, next);
+    return true;
+}
+
+bool find_disk_wait(const struct scene *scene)
+{
+    VEC_FOREACH(actor, &scene->actors) {
+        const struct wait *wait = actor->wait;
+        const bool is_disk = actor->thread->state == THREAD_DISK;
+        /* A parent is in state D for as long as its vfork child has not called exec. */
+        if (!(is_disk || wait->kind == WAIT_FILE) || wait->kind == WAIT_CHILD ||
+            !actor_is_stalled(scene, actor) || actor->thread->motion != MOTION_BLOCKED)
+            continue;
+        struct text why = {0};
+        text_format(&why, "thread %u is stuck in the kernel%s, in %s", actor->thread->tid,
+                    is_disk ? " (state D)" : "", string_or(wait->syscall, "a page fault"));
+        if (wait->name)
+            text_format(&why, "%s on %s", wait->syscall ? "" : ", probably", wait->name);
+        if (wait->file_system)
+            text_format(&why, " (%s)", wait->file_system);
+        return conclude(scene, actor, "disk-wait", text_take(&why),
+                        "check that file system or device, and dmesg: the fault is probably not "
+                        "the job's, and a kill may not end it.");
+    }
+    return false;
+}
+
+bool find_stuck_handler(const struct scene *scene)
+{
+    VEC_FOREACH(actor, &scene->actors)
+        if (actor->thread->is_in_handler && actor_is_stalled(scene, actor))
+            return conclude(scene, actor, "crash-handler",
+                            string_format("thread %u took %s, and its crash handler is stuck",
+                                          actor->thread->tid,
+                                          string_or(actor->thread->caught_signal, "a fault")),
+                            "the job has crashed but cannot die: kill it. The frames under the "
+                            "signal frame show the crash.");
+    return false;
+}
+
+/* Blocked on another thread, with nothing at work that could be about to free it. */
+static bool waits_in_vain(const struct scene *scene, const struct actor *actor)
+{
+    return actor_is_stuck(scene, actor) && actor->wait->address &&
+           !scene_is_working(scene, actor->is.process);
+}
+
+bool find_stuck_constructor(const struct scene *scene)
+{
+    VEC_FOREACH(actor, &scene->actors) {
+        const struct frame *initializer = stack_initializer(actor->is.stack);
+        if (initializer && waits_in_vain(scene, actor))
+            return conclude(
+                scene, actor, "constructor-stuck",
+                string_format("thread %u is blocked in a constructor (static initializer) of %s",
+                              actor->thread->tid, path_base_name(initializer->module)),
+                "restart the job: no other library can load meanwhile. A constructor "
+                "must not wait for other threads.");
+    }
+    return false;
+}
+
+/* A script may leave its work to threads and end. That is healthy while one can still be woken. */
+static bool has_python_thread_to_wake(const struct scene *scene, const struct process *process)
+{
+    VEC_FOREACH(actor, &scene->actors)
+        if (actor->is.process == process && actor->has_python &&
+            (actor->wait->timed || !actor->wait->address ||
+             (actor->wait->shared && !actor_is_main(actor))))
+            return true;
+    return false;
+}
+
+static void blame_python_threads(const struct scene *scene, const struct process *process)
+{
+    VEC_FOREACH(actor, &scene->actors)
+        if (actor->is.process == process && actor->has_python)
+            verdict_blame(scene->incident, &actor->is);
+}
+
+bool find_never_idle(const struct scene *scene)
+{
+    VEC_FOREACH(actor, &scene->actors) {
+        const struct rule *shutdown = actor->matches[RULE_SHUTDOWN].rule;
+        const struct rule *rule = shutdown ?: actor->matches[RULE_NEVER_IDLE].rule;
+        if (!rule || !waits_in_vain(scene, actor) ||
+            (shutdown && has_python_thread_to_wake(scene, actor->is.process)))
+            continue;
+        conclude(scene, actor, rule->name,
+                 rule->why ? string_copy(rule->why)
+                           : string_format("thread %u is blocked where no healthy thread stays",
+                                           actor->thread->tid),
+                 string_or(rule->next, "restart the job."));
+        if (shutdown)
+            blame_python_threads(scene, actor->is.process);
+        return true;
+    }
+    return false;
+}
+
+bool find_blocked_gil_holder(const struct scene *scene)
+{
+    VEC_FOREACH(waiter, &scene->actors) {
+        const struct actor *holder =
+            waiter->wait->kind == WAIT_GIL ? scene_holder(scene, waiter) : NULL;
+        if (!holder || !actor_is_stalled(scene, waiter) || !waits_in_vain(scene, holder) ||
+            scene_root_of(scene, holder)->wait->timed ||
+            !scene_root_of(scene, holder)->wait->address)
+            continue;
+        conclude(
+            scene, holder, "gil-held",
+            string_format(
+                "thread %u blocks in native code while it holds the GIL, which thread %u wants",
+                holder->thread->tid, waiter->thread->tid),
+            "restart the job; that code must release the GIL before it waits.");
+        verdict_blame(scene->incident, &waiter->is);
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,162 @@
+/* Ranks that wait for each other in collectives. One rank alone says nothing. */
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "diagnose/fingerprint.h"
+#include "diagnose/frames.h"
+#include "diagnose/hang_rules.h"
+#include "diagnose/others.h"
+
+struct rank {
+    const struct actor *actor; /* the thread in a collective, or else the main one */
+    char *call;                /* NULL if it is in none */
+};
+
+struct ranks {
+    VEC(struct rank) list;
+};
+
+static void ranks_clear(struct ranks *ranks)
+{
+    VEC_FOREACH(rank, &ranks->list)
+        free(rank->call);
+    VEC_FREE(&ranks->list);
+}
+
+static char *call_name(const struct frame *frame)
+{
+    const char *function = string_or(frame->function, "a collective");
+    function += string_starts_with(function, "PMPI_");
+    return string_copy_n(function, strcspn(function, "("));
+}
+
+/* Libraries keep threads of their own in these calls. */
+static bool is_in_collective(const struct actor *actor)
+{
+    return actor->matches[RULE_COLLECTIVE].rule && (actor_is_main(actor) || actor->has_python);
+}
+
+/* False if the process is a rank that is getting somewhere. */
+static bool add_rank(const struct scene *scene, const struct process *process, struct ranks *ranks)
+{
+    const struct actor *waiter = NULL;
+    bool is_rank = false, is_working = false;
+    VEC_FOREACH(actor, &scene->actors) {
+        if (actor->is.process == process) {
+            is_rank |= actor->matches[RULE_RANK].rule != NULL;
+            if (!waiter && is_in_collective(actor))
+                waiter = actor;
+        }
+        is_working |= actor != waiter && actor_is_working(scene, actor) &&
+                      !actor->matches[RULE_RANK].rule &&
+                      scene_descends(scene, actor->is.process, process);
+    }
+    if (waiter) {
+        VEC_PUSH(&ranks->list,
+                 (struct rank){waiter, call_name(waiter->matches[RULE_COLLECTIVE].frame)});
+        return actor_is_stalled(scene, waiter) || actor_is_spinning(scene, waiter);
+    }
+    const struct actor *main = scene_main_thread(scene, process);
+    bool is_launcher = false;
+    VEC_FOREACH(actor, &scene->actors)
+        is_launcher |= is_in_collective(actor) && scene_descends(scene, actor->is.process, process);
+    if (is_launcher || !main)
+        return true;
+    if (is_rank)
+        VEC_PUSH(&ranks->list, (struct rank){main});
+    return !is_rank || (!is_working && actor_is_stalled(scene, main));
+}
+
+static size_t count_in(const struct ranks *ranks, const char *call)
+{
+    size_t count = 0;
+    VEC_FOREACH(rank, &ranks->list)
+        count += call ? string_equals(rank->call, call) : !rank->call;
+    return count;
+}
+
+/* One that is in no collective, or else one in the rarest. */
+static const struct rank *odd_rank(const struct ranks *ranks)
+{
+    const struct rank *odd = ranks->list.items;
+    VEC_FOREACH(rank, &ranks->list)
+        if (odd->call && (!rank->call || count_in(ranks, rank->call) < count_in(ranks, odd->call)))
+            odd = rank;
+    return odd;
+}
+
+/* Where a rank spins inside its collective differs from one look to the next. */
+static struct stack stack_from_call(const struct rank *rank)
+{
+    return stack_from(rank->actor->is.stack,
+                      rank->call ? rank->actor->matches[RULE_COLLECTIVE].frame : NULL);
+}
+
+static void blame_ranks(const struct scene *scene, const struct ranks *ranks,
+                        const struct rank *odd)
+{
+    struct incident *incident = scene->incident;
+    const struct stack odd_stack = stack_from_call(odd);
+    AUTO(others_clear) struct others others = {0};
+    uint64_t stacks = 0;
+    verdict_blame(incident, &odd->actor->is);
+    VEC_FOREACH(rank, &ranks->list) {
+        const struct stack stack = stack_from_call(rank);
+        stacks += fingerprint_hash_stack(&stack);
+        verdict_blame(incident, &rank->actor->is);
+        if (rank != odd)
+            others_add(&others, rank->actor->is.process,
+                       rank->call ? string_format("in %s", rank->call)
+                                  : string_copy("in no collective"));
+    }
+    incident->look = stack_look(&odd_stack);
+    incident->others = others_line(&others);
+    incident->fingerprint = fingerprint_from(incident->cause, stacks);
+}
+
+static const char *other_call(const struct ranks *ranks, const struct rank *odd)
+{
+    VEC_FOREACH(rank, &ranks->list)
+        if (rank->call && !string_equals(rank->call, odd->call))
+            return rank->call;
+    return NULL;
+}
+
+bool find_stuck_ranks(const struct scene *scene)
+{
+    AUTO(ranks_clear) struct ranks ranks = {0};
+    VEC_FOREACH(process, &scene->incident->processes)
+        if (!add_rank(scene, process, &ranks))
+            return false;
+    if (count_in(&ranks, NULL) == ranks.list.count)
+        return false;
+
+    const struct rank *odd = odd_rank(&ranks);
+    const struct actor *actor = odd->actor;
+    const char *other = other_call(&ranks, odd);
+    AUTO_FREE char *who = process_label(actor->is.process);
+    if (!odd->call) {
+        /* It may be sleeping, polling or downloading on purpose. */
+        const bool is_blocked = actor_is_stuck(scene, actor) && actor->wait->kind != WAIT_SOCKET &&
+                                actor->wait->kind != WAIT_CHILD;
+        verdict_set(
+            scene->incident, is_blocked ? CONFIDENCE_LIKELY : CONFIDENCE_UNPROVED, "rank-absent",
+            string_format(
+                "%s has not come to the %s that the other ranks wait in, and is not working", who,
+                other),
+            "find out what that rank waits for; the others will time out.");
+    } else if (other) {
+        verdict_set(
+            scene->incident, CONFIDENCE_LIKELY, "collective-mismatch",
+            string_format(
+                "ranks are in different collectives and none is working: %s is in %s, not %s", who,
+                odd->call, other),
+            "restart the job; look for a branch that only some ranks take.");
+    } else {
+        verdict_set(scene->incident, CONFIDENCE_UNPROVED, "waiting-on-peers",
+                    string_format("every rank seen on this node waits in %s", odd->call),
+                    "look at the job's other nodes, and at the network.");
+    }
+    blame_ranks(scene, &ranks, odd);
+    return true;
+}

@@ -1,0 +1,91 @@
+/* Which rules a stack falls under. */
+#include "base/alloc.h"
+#include "base/text.h"
+#include "diagnose/frames.h"
+#include "diagnose/rules.h"
+
+#define FRAMES_SEARCHED 256
+
+static const char module_prefix[] = "module:";
+
+/* A frame as patterns spell it. */
+struct spelling {
+    const struct frame *frame;
+    char *name; /* "function", or "file.py:function" without the class */
+    bool is_innermost;
+};
+
+typedef VEC(struct spelling) spelling_list;
+
+static char *spell(const struct frame *frame)
+{
+    if (frame->language != LANGUAGE_PYTHON)
+        return frame->function ? string_copy_n(frame->function, frame_name_length(frame)) : NULL;
+    const char *function = string_or(frame->function, ""), *dot = strrchr(function, '.');
+    return string_format("%s:%s", string_or(path_base_name(frame->file), ""),
+                         dot ? dot + 1 : function);
+}
+
+/* A thread is "in" its innermost Python frame, and in the native code that this has called up to
+ * the first frame that is neither the system's nor the interpreter's. */
+static spelling_list spell_stack(const struct stack *stack)
+{
+    spelling_list spellings = {0};
+    bool is_native_open = true, is_python_open = true;
+    for (size_t i = 0; i < MIN(stack->frames.count, FRAMES_SEARCHED); i++) {
+        const struct frame *frame = &stack->frames.items[i];
+        if (frame->language == LANGUAGE_KERNEL)
+            continue;
+        const bool is_python = frame->language == LANGUAGE_PYTHON;
+        VEC_PUSH(&spellings, (struct spelling){frame, spell(frame),
+                                               is_python ? is_python_open : is_native_open});
+        is_python_open &= !is_python;
+        is_native_open &=
+            !is_python && (frame->inlined || frame_is_system(frame) || frame_is_interpreter(frame));
+    }
+    return spellings;
+}
+
+static bool matches_any(const string_list *patterns, const struct spelling *spelling)
+{
+    const bool is_python = spelling->frame->language == LANGUAGE_PYTHON;
+    VEC_FOREACH(pattern, patterns) {
+        if (string_starts_with(*pattern, module_prefix)
+                ? frame_is_in_module(spelling->frame, *pattern + strlen(module_prefix))
+                : is_python == (strstr(*pattern, ".py:") != NULL) &&
+                      string_matches(spelling->name, *pattern))
+            return true;
+    }
+    return false;
+}
+
+/* The outermost frame that matches: one collective is often built from others. */
+static const struct frame *match_rule(const struct rule *rule, const spelling_list *spellings)
+{
+    for (size_t i = spellings->count; i-- > 0;) {
+        const struct spelling *spelling = &spellings->items[i];
+        if (matches_any(&rule->under, spelling) ||
+            (spelling->is_innermost && matches_any(&rule->in, spelling)))
+            return spelling->frame;
+    }
+    return NULL;
+}
+
+void rules_match(const struct rules *rules, const struct stack *stack,
+                 struct rule_match matches[RULE_VERDICT_COUNT])
+{
+    spelling_list spellings = spell_stack(stack);
+    memset(matches, 0, RULE_VERDICT_COUNT * sizeof(*matches));
+    VEC_FOREACH(rule, &rules->list) {
+        const bool accuses = rule->verdict >= RULE_NEVER_IDLE && rule->verdict <= RULE_SUSPICIOUS;
+        if (matches[rule->verdict].rule ||
+            (accuses && (matches[RULE_IDLE].rule || matches[RULE_POOL].rule)))
+            continue;
+        const struct frame *frame = match_rule(rule, &spellings);
+        if (frame)
+            matches[rule->verdict] = (struct rule_match){rule, frame};
+    }
+    VEC_FOREACH(spelling, &spellings)
+        free(spelling->name);
+    VEC_FREE(&spellings);
+}

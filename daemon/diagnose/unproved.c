@@ -1,0 +1,149 @@
+/* Stalls that may be hangs, with nothing to prove it. Each is a note, and never an alarm. */
+#include "base/alloc.h"
+#include "diagnose/fingerprint.h"
+#include "diagnose/frames.h"
+#include "diagnose/hang_rules.h"
+
+static const char next_if_stuck[] = "if the job's output has stopped too, restart it.";
+
+static bool note(const struct scene *scene, const struct actor *actor, const char *cause, char *why,
+                 const char *next)
+{
+    verdict_blame(scene->incident, &actor->is);
+    verdict_set(scene->incident, CONFIDENCE_UNPROVED, cause, why, next);
+    return true;
+}
+
+static bool note_listed(const struct scene *scene, const struct actor *actor)
+{
+    const struct rule_match *match = &actor->matches[RULE_SUSPICIOUS];
+    if (!match->rule || !(actor_is_stalled(scene, actor) || actor_is_spinning(scene, actor)))
+        return false;
+    const struct stack stack = stack_from(actor->is.stack, match->frame);
+    scene->incident->fingerprint =
+        fingerprint_from(match->rule->name, fingerprint_hash_stack(&stack));
+    return note(scene, actor, match->rule->name,
+                string_copy(string_or(match->rule->why, "it has stalled in a suspicious place")),
+                string_or(match->rule->next, next_if_stuck));
+}
+
+/* A lock with a known holder: the thread at the end of the chain is the one to read. */
+static bool note_held_lock(const struct scene *scene, const struct actor *actor)
+{
+    const struct actor *root = scene_root_of(scene, actor);
+    if (root == actor || actor->wait->kind == WAIT_JOIN || !actor_is_stalled(scene, actor) ||
+        actor->thread->motion != MOTION_BLOCKED || !actor_is_stalled(scene, root))
+        return false;
+    AUTO_FREE char *lock = lock_label(actor->wait);
+    note(scene, root, "lock-held",
+         string_format("thread %u wants %s, and thread %u keeps it from that while waiting in %s",
+                       actor->thread->tid, lock, root->thread->tid,
+                       string_or(root->wait->syscall, "the kernel")),
+         next_if_stuck);
+    scene_blame_chain(scene, actor);
+    return true;
+}
+
+static bool is_on_bare_lock(const struct scene *scene, const struct actor *actor)
+{
+    return waits_for_lock(actor) && !actor->wait->holder_tid && actor_is_stuck(scene, actor);
+}
+
+static bool note_bare_lock(const struct scene *scene, const struct actor *actor)
+{
+    if (!is_on_bare_lock(scene, actor) || scene_is_working(scene, actor->is.process))
+        return false;
+    VEC_FOREACH(other, &scene->actors)
+        if (other->is.process == actor->is.process && is_on_bare_lock(scene, other))
+            verdict_blame(scene->incident, &other->is);
+    const size_t count = scene->incident->culprits.count;
+    return note(scene, actor, "lock-wait",
+                string_format("%zu thread%s for %s that records no owner, and nothing is working",
+                              count, count == 1 ? " waits" : "s wait",
+                              actor->wait->kind == WAIT_FUTEX ? "a Python lock" : "a lock"),
+                "check the order in which these threads take their locks.");
+}
+
+static bool note_file_lock(const struct scene *scene, const struct actor *actor)
+{
+    const struct process *holder = incident_find_process(scene->incident, actor->wait->holder_pid);
+    if (actor->wait->kind != WAIT_FILE_LOCK || !actor_is_stuck(scene, actor) ||
+        (holder && scene_is_working(scene, holder)))
+        return false;
+    AUTO_FREE char *lock = lock_label(actor->wait);
+    AUTO_FREE char *held =
+        actor->wait->holder_pid ? string_format(", held by pid %u", actor->wait->holder_pid) : NULL;
+    return note(
+        scene, actor, "file-lock",
+        string_format("thread %u wants %s%s", actor->thread->tid, lock, string_or(held, "")),
+        "see what the holder is doing; lslocks lists them all.");
+}
+
+/* The rest are worth a note only in a thread that runs the program itself, in a standstill. */
+static bool is_foreground_stall(const struct scene *scene, const struct actor *actor)
+{
+    return (actor_is_main(actor) || stack_innermost_python(actor->is.stack, true)) &&
+           !actor_is_idle(actor) && !actor->matches[RULE_COLLECTIVE].rule &&
+           !actor->matches[RULE_RANK].rule && actor_is_stalled(scene, actor) &&
+           actor->thread->motion == MOTION_BLOCKED && !scene_is_working(scene, actor->is.process);
+}
+
+static bool note_socket(const struct scene *scene, const struct actor *actor)
+{
+    return actor->wait->kind == WAIT_SOCKET && !actor->wait->is_server &&
+           is_foreground_stall(scene, actor) &&
+           note(scene, actor, "socket-wait",
+                string_format("thread %u waits in %s on a socket to %s%s", actor->thread->tid,
+                              actor->wait->syscall, actor->wait->name,
+                              actor->wait->timed ? "" : ", with no timeout seen"),
+                "check that peer and the network; give the call a timeout.");
+}
+
+static bool note_full_pipe(const struct scene *scene, const struct actor *actor)
+{
+    return actor->wait->kind == WAIT_PIPE_WRITE && actor->is.process->python_version &&
+           is_foreground_stall(scene, actor) &&
+           !scene_is_working(scene,
+                             incident_find_process(scene->incident, actor->is.process->parent_pid)
+                                 ?: actor->is.process) &&
+           note(scene, actor, "pipe-full",
+                string_format("thread %u writes to a full pipe that nobody is reading",
+                              actor->thread->tid),
+                "see what the process at the pipe's other end is doing.");
+}
+
+static bool note_native_wait(const struct scene *scene, const struct actor *actor)
+{
+    return actor->wait->kind == WAIT_FUTEX && !actor->wait->timed && actor->has_python &&
+           actor_is_main(actor) && !actor->matches[RULE_SHUTDOWN].rule &&
+           is_foreground_stall(scene, actor) &&
+           note(scene, actor, "native-wait",
+                string_copy(
+                    "the main thread is blocked in native code, and no other thread is working"),
+                next_if_stuck);
+}
+
+static bool note_spin(const struct scene *scene, const struct actor *actor)
+{
+    return actor_is_spinning(scene, actor) && (actor_is_main(actor) || actor->has_python) &&
+           actor->is.stack->frames.count && !actor->matches[RULE_COLLECTIVE].rule &&
+           !actor_is_idle(actor) &&
+           note(scene, actor, "spin",
+                string_format(
+                    "thread %u stays busy in one place: it is spinning, or in one long computation",
+                    actor->thread->tid),
+                next_if_stuck);
+}
+
+bool find_unproved(const struct scene *scene)
+{
+    static bool (*const notes[])(const struct scene *, const struct actor *) = {
+        note_listed, note_held_lock, note_bare_lock,   note_file_lock,
+        note_socket, note_full_pipe, note_native_wait, note_spin,
+    };
+    ARRAY_FOREACH(rule, notes)
+        VEC_FOREACH(actor, &scene->actors)
+            if ((*rule)(scene, actor))
+                return true;
+    return false;
+}

@@ -1,0 +1,184 @@
+#include "diagnose/wait_graph.h"
+
+#include "base/alloc.h"
+
+/* The loop pays for this search, so it is bounded. Cycles have their waiters among far fewer. */
+#define MAX_NODES 512
+
+struct node {
+    const struct actor *actor;
+    bool is_stuck, is_visited;
+    const struct actor *next; /* a stuck thread that it waits for */
+};
+
+struct graph {
+    const struct scene *scene;
+    bool must_be_certain;
+    VEC(struct node) nodes;
+};
+
+static bool has_string(const string_list *list, const char *string)
+{
+    VEC_FOREACH(each, list)
+        if (string_equals(*each, string))
+            return true;
+    return false;
+}
+
+static bool is_awaited_child(const struct actor *waiter, const struct process *process)
+{
+    const uint32_t id = waiter->wait->holder_own_id;
+    const struct thread *main = process_find_thread(process, process->pid);
+    return process->parent_pid == waiter->is.process->pid &&
+           (!id || id == process->pid || (main && id == main->own_tid));
+}
+
+bool wait_graph_can_release(const struct actor *waiter, const struct process *process)
+{
+    const struct wait *wait = waiter->wait;
+    switch (wait->kind) {
+    case WAIT_CHILD:
+        return is_awaited_child(waiter, process);
+    case WAIT_PIPE_READ:
+        return has_string(&process->writes_pipes, wait->name);
+    case WAIT_PIPE_WRITE:
+        return has_string(&process->reads_pipes, wait->name);
+    case WAIT_FILE_LOCK:
+        return process->pid == wait->holder_pid;
+    default:
+        return false;
+    }
+}
+
+static struct node *stuck_node(const struct graph *graph, const struct actor *actor)
+{
+    VEC_FOREACH(node, &graph->nodes)
+        if (node->actor == actor)
+            return node->is_stuck ? node : NULL;
+    return NULL;
+}
+
+/* A pool only computes. Another background thread that waits on a futex probably will not help. */
+static bool is_bystander(const struct graph *graph, const struct actor *actor)
+{
+    if (actor_is_main(actor) || actor->wait->kind != WAIT_FUTEX || !actor->is.stack->frames.count)
+        return false;
+    return actor_is_pooled(actor) ||
+           (!graph->must_be_certain && actor_is_stalled(graph->scene, actor));
+}
+
+/* One of its stuck threads if nothing in the process can act; else NULL. */
+static const struct actor *stuck_in(const struct graph *graph, const struct process *process)
+{
+    const struct actor *found = NULL;
+    VEC_FOREACH(actor, &graph->scene->actors) {
+        if (actor->is.process != process)
+            continue;
+        if (stuck_node(graph, actor))
+            found = found ?: actor;
+        else if (!is_bystander(graph, actor))
+            return NULL;
+    }
+    return found;
+}
+
+static const struct actor *stuck_releaser(const struct graph *graph, const struct actor *waiter)
+{
+    if (waiter->wait->holder_tid) {
+        const struct actor *holder = scene_holder(graph->scene, waiter);
+        return stuck_node(graph, holder) ? holder : NULL;
+    }
+    const bool is_pipe =
+        waiter->wait->kind == WAIT_PIPE_READ || waiter->wait->kind == WAIT_PIPE_WRITE;
+    const struct actor *found = NULL;
+    VEC_FOREACH(process, &graph->scene->incident->processes) {
+        /* Of a process that could not be read, not even the pipes are known. */
+        if (!process->threads.count && is_pipe)
+            return NULL;
+        if (!wait_graph_can_release(waiter, process))
+            continue;
+        const struct actor *stuck = stuck_in(graph, process);
+        if (!stuck)
+            return NULL;
+        /* A pipe that only its own process can write to is how signal handlers wake a loop. */
+        if (!found && !(waiter->wait->kind == WAIT_PIPE_READ && process == waiter->is.process))
+            found = stuck;
+    }
+    return found;
+}
+
+/* A timed wait ends by itself, so it counts only once it has lasted. */
+static bool is_candidate(const struct graph *graph, const struct actor *actor)
+{
+    const struct wait *wait = actor->wait;
+    const bool has_releaser = wait->holder_tid || wait->kind == WAIT_CHILD ||
+                              wait->kind == WAIT_FILE_LOCK || wait->kind == WAIT_PIPE_READ ||
+                              wait->kind == WAIT_PIPE_WRITE;
+    if (!has_releaser || actor->is_known)
+        return false;
+    /* What wakes a thread in a pipe or a file lock may be progress. */
+    if (!wait->holder_tid && actor->thread->motion != MOTION_BLOCKED)
+        return false;
+    return graph->must_be_certain ? !wait->timed && suspect_has_waited(&actor->is, 0)
+                                  : actor_is_stalled(graph->scene, actor);
+}
+
+static void remove_those_who_can_go_on(struct graph *graph)
+{
+    for (bool has_changed = true; has_changed;) {
+        has_changed = false;
+        VEC_FOREACH(node, &graph->nodes) {
+            if (node->is_stuck && !(node->next = stuck_releaser(graph, node->actor))) {
+                node->is_stuck = false;
+                has_changed = true;
+            }
+        }
+    }
+}
+
+static void extract_cycle(const struct graph *graph, struct node *node, struct deadlock *deadlock)
+{
+    for (; !node->is_visited; node = stuck_node(graph, node->next))
+        node->is_visited = true;
+    const struct node *first = node;
+    for (const struct node *at = stuck_node(graph, node->next); at != node;
+         at = stuck_node(graph, at->next))
+        if (at->actor->thread->tid < first->actor->thread->tid)
+            first = at;
+    const struct node *at = first;
+    do
+        VEC_PUSH(&deadlock->cycle, at->actor);
+    while ((at = stuck_node(graph, at->next)) != first);
+    deadlock->is_certain = graph->must_be_certain;
+}
+
+static bool is_waited_for(const struct scene *scene, const struct actor *actor)
+{
+    VEC_FOREACH(other, &scene->actors)
+        if (other->wait->holder_tid == actor->thread->tid)
+            return true;
+    return false;
+}
+
+static void search(const struct scene *scene, bool must_be_certain, struct deadlock *deadlock)
+{
+    struct graph graph = {scene, must_be_certain};
+    /* Holders first: hundreds of threads can queue up behind a cycle. */
+    for (int holders = true; holders >= false; holders--)
+        VEC_FOREACH(actor, &scene->actors)
+            if (graph.nodes.count < MAX_NODES && is_candidate(&graph, actor) &&
+                is_waited_for(scene, actor) == holders)
+                VEC_PUSH(&graph.nodes, (struct node){actor, .is_stuck = true});
+    remove_those_who_can_go_on(&graph);
+    VEC_FOREACH(node, &graph.nodes)
+        if (node->is_stuck && !deadlock->cycle.count)
+            extract_cycle(&graph, node, deadlock);
+    VEC_FREE(&graph.nodes);
+}
+
+void wait_graph_find(const struct scene *scene, struct deadlock *deadlock)
+{
+    search(scene, true, deadlock);
+    if (!deadlock->cycle.count)
+        search(scene, false, deadlock);
+}

@@ -1,0 +1,16 @@
+/* Who can end whose wait. A lock has one holder, but any thread of a process can read its pipe,
+ * unlock its file or end it; so a thread is deadlocked only if all who could free it are. */
+#pragma once
+
+#include "diagnose/scene.h"
+
+struct deadlock {
+    VEC(const struct actor *) cycle; /* each waits for the next; the lowest tid is first */
+    bool is_certain;                 /* no timeout and no other thread could end it */
+};
+
+/* `cycle` is left empty if there is none. */
+void wait_graph_find(const struct scene *scene, struct deadlock *deadlock);
+
+/* Whether any thread of `process` could end the wait, which has no single holder. */
+bool wait_graph_can_release(const struct actor *waiter, const struct process *process);

@@ -1,0 +1,323 @@
+#include "service/examination.h"
+
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "diagnose/diagnose.h"
+#include "probe/caught.h"
+#include "service/open_hangs.h"
+#include "watch/suspects.h"
+
+#define MAX_LOOKS 10
+#define MAX_RETRIES 5
+/* How many looks in a row must agree. The more a thread moves, the likelier a coincidence. */
+#define LOOKS_AT_BLOCKED 2
+#define LOOKS_AT_REPEATING 3
+#define LOOKS_AT_SPINNING 6
+
+struct member {
+    struct examination *examination;
+    struct process_sample sample;
+    struct process report;
+    bool has_report;
+};
+
+struct examination {
+    struct service *service;
+    int64_t *cost;
+    VEC(struct member) members;
+    size_t pending; /* workers */
+    uint32_t looks, agreeing_looks;
+    bool is_glance;   /* the look under way */
+    bool needs_retry; /* a worker failed, so finding nothing proves nothing */
+    bool is_over;
+    struct incident finding; /* of the look before */
+    uint64_t found_at;
+};
+
+static struct watched_process *find_watched(const struct member *member)
+{
+    return table_find_same(&member->examination->service->table, &member->sample);
+}
+
+static void end(struct examination *examination, bool look_again)
+{
+    examination->is_over = true;
+    VEC_FOREACH(member, &examination->members) {
+        struct watched_process *watched = find_watched(member);
+        if (watched)
+            watched->is_under_examination = false;
+        if (watched && look_again && member == examination->members.items)
+            suspect_forget_looks(watched);
+    }
+}
+
+static bool add_member(struct examination *examination, struct watched_process *process)
+{
+    VEC_FOREACH(member, &examination->members)
+        if (member->sample.header.pid == process->pid)
+            return false;
+    VEC_PUSH(&examination->members, (struct member){examination, process->sample});
+    process->is_under_examination = true;
+    return true;
+}
+
+/* A shared lock names its owner as the job's namespace numbers it. That is our number too, unless
+ * the job has a namespace of its own; then only the group can be searched. */
+static void find_owner(const struct table *table, const struct incident *incident,
+                       struct thread *waiter)
+{
+    struct wait *wait = &waiter->wait;
+    VEC_FOREACH(process, &incident->processes)
+        VEC_FOREACH(thread, &process->threads)
+            if (waiter->own_tid && thread->own_tid == wait->holder_own_id &&
+                thread->state != THREAD_EXITING)
+                wait->holder_pid = process->pid, wait->holder_tid = thread->tid;
+    if (waiter->own_tid)
+        return;
+    VEC_FOREACH(process, &table->processes) {
+        const struct watched_thread *thread = table_find_thread(*process, wait->holder_own_id);
+        if (thread && thread->state != THREAD_EXITING)
+            wait->holder_pid = (*process)->pid, wait->holder_tid = thread->tid;
+    }
+    wait->holder_is_gone = !wait->holder_tid;
+}
+
+/* Returns whether a holder outside the group has joined it, for the next look. */
+static bool follow_holders(struct examination *examination, struct incident *incident)
+{
+    const struct table *table = &examination->service->table;
+    bool has_grown = false;
+    VEC_FOREACH(process, &incident->processes) {
+        VEC_FOREACH(thread, &process->threads) {
+            if (thread->wait.shared && thread->wait.holder_own_id)
+                find_owner(table, incident, thread);
+            struct watched_process *holder = table_find(table, thread->wait.holder_pid);
+            if (holder && holder->sample.uid == process->uid &&
+                examination->members.count < MAX_GROUP_SIZE)
+                has_grown |= add_member(examination, holder);
+        }
+    }
+    return has_grown;
+}
+
+/* Returns whether guesses apply: a job is among them, and none is paused, which would explain why
+ * the others wait. */
+static bool collect_reports(struct examination *examination, struct incident *incident)
+{
+    const uint64_t now = clock_monotonic();
+    bool has_job = false, has_paused = false;
+    VEC_FOREACH(member, &examination->members) {
+        const struct watched_process *watched = find_watched(member);
+        if (!watched || watched->has_crashed)
+            continue;
+        table_report(watched, examination->service->options.hang_after, now, &member->report);
+        has_job |= watched->is_job;
+        has_paused |= watched->is_paused;
+        VEC_PUSH(&incident->processes, TAKE(member->report));
+    }
+    return has_job && !has_paused;
+}
+
+static bool diagnose(const struct examination *examination, struct incident *incident,
+                     bool may_guess)
+{
+    const struct service *service = examination->service;
+    thread_id_list known = {0};
+    open_hangs_list_culprits(service->open_hangs, &known);
+    const bool is_hung =
+        diagnose_hang(incident, &(struct hang_criteria){
+                                    .rules = service->options.rules,
+                                    .hang_after_ms = service->options.hang_after / MILLISECOND,
+                                    .only_proof = !may_guess,
+                                    .known = known.items,
+                                    .known_count = known.count,
+                                });
+    VEC_FREE(&known);
+    return is_hung;
+}
+
+static const struct thread *culprit_thread(const struct incident *incident,
+                                           const struct thread_id *id)
+{
+    return process_find_thread(incident_find_process(incident, id->pid), id->tid);
+}
+
+/* The cause, and who waits for what; for a guess, also where. */
+static uint64_t evidence_of(const struct incident *incident)
+{
+    uint64_t evidence = hash_string(HASH_START, incident->cause);
+    if (incident->confidence != CONFIDENCE_CERTAIN)
+        evidence = hash_string(evidence, incident->fingerprint);
+    VEC_FOREACH(id, &incident->culprits) {
+        const struct wait *wait = &culprit_thread(incident, id)->wait;
+        const uint64_t edge[] = {id->tid, wait->holder_tid, wait->holder_tid ? wait->address : 0};
+        evidence += hash_words(edge, ARRAY_SIZE(edge));
+    }
+    return evidence;
+}
+
+static uint32_t looks_needed(const struct incident *incident)
+{
+    uint32_t needed = LOOKS_AT_BLOCKED;
+    VEC_FOREACH(id, &incident->culprits) {
+        const enum motion motion = culprit_thread(incident, id)->motion;
+        if (incident->confidence != CONFIDENCE_CERTAIN && motion != MOTION_BLOCKED)
+            needed =
+                MAX(needed, motion == MOTION_SPINNING ? LOOKS_AT_SPINNING : LOOKS_AT_REPEATING);
+    }
+    return needed;
+}
+
+/* Whether this look failed on a process that is as stuck as it was at the one before. */
+static bool has_only_earlier_look(const struct examination *examination)
+{
+    const struct thread_id *culprit = examination->finding.culprits.items;
+    VEC_FOREACH(member, &examination->members) {
+        const struct watched_process *watched = find_watched(member);
+        if (!culprit || !watched || watched->pid != culprit->pid || member->has_report)
+            continue;
+        const struct watched_thread *thread = table_find_thread(watched, culprit->tid);
+        return thread && motion_is_stalled(thread, LOCK_PATIENCE);
+    }
+    return false;
+}
+
+static void weigh_finding(struct examination *examination, struct incident *incident)
+{
+    struct open_hangs *open_hangs = examination->service->open_hangs;
+    struct incident *earlier = &examination->finding;
+    const uint32_t needed = looks_needed(incident);
+    const bool agrees = earlier->cause && evidence_of(earlier) == evidence_of(incident);
+    if (open_hangs_was_noted(open_hangs, incident) ||
+        (!agrees && earlier->cause && needed == LOOKS_AT_SPINNING)) {
+        end(examination, false);
+        return;
+    }
+    if (!agrees)
+        examination->found_at = clock_monotonic();
+    examination->agreeing_looks = agrees ? examination->agreeing_looks + 1 : 1;
+    if (examination->agreeing_looks < needed) {
+        SWAP(*earlier, *incident);
+        return;
+    }
+    /* It may have been working, and spinning as it did, for most of the time. */
+    if (needed == LOOKS_AT_SPINNING)
+        incident->duration_ms = (clock_monotonic() - examination->found_at) / MILLISECOND;
+    const bool may_have_another = incident->confidence == CONFIDENCE_CERTAIN;
+    open_hangs_report(open_hangs, incident);
+    end(examination, may_have_another);
+}
+
+static void finish_look(struct examination *examination)
+{
+    AUTO(incident_clear) struct incident incident = {0};
+    if (has_only_earlier_look(examination)) {
+        string_list_add(
+            &examination->finding.remarks,
+            string_copy(
+                "the worker for a second look failed, so this is what the first look showed"));
+        open_hangs_report(examination->service->open_hangs, &examination->finding);
+        end(examination, false);
+        return;
+    }
+    const bool has_job = collect_reports(examination, &incident);
+    if (follow_holders(examination, &incident))
+        return;
+    const bool was_glance = TAKE(examination->is_glance);
+    if (diagnose(examination, &incident, has_job && !was_glance))
+        weigh_finding(examination, &incident);
+    else if (!(was_glance && has_job && diagnose_wants_stacks(&incident)))
+        end(examination, examination->needs_retry);
+}
+
+static void note_failure(struct member *member, const struct worker_result *result)
+{
+    struct watched_process *watched = find_watched(member);
+    if (!watched)
+        return;
+    if (!result->failure || result->error == -ESRCH) {
+        watched->failed_looks = 0;
+        return;
+    }
+    if (watched->failed_looks++ == 0)
+        log_warning("the worker that looks at pid %u %s", watched->pid, result->failure);
+    member->examination->needs_retry |= watched->failed_looks <= MAX_RETRIES;
+}
+
+static void on_member_read(void *context, const struct worker_result *result)
+{
+    struct member *member = context;
+    struct examination *examination = member->examination;
+    examination->pending--;
+    if (examination->service->is_stopping)
+        return;
+    /* A worker that waits on a dead file system costs no CPU. */
+    *examination->cost += (int64_t)MIN(result->cost, SECOND);
+    note_failure(member, result);
+    process_clear(&member->report);
+    member->has_report = worker_result_to_process(result, &member->report);
+    if (!examination->pending)
+        finish_look(examination);
+}
+
+static void read_member(struct member *member, const struct watched_process *watched)
+{
+    struct service *service = member->examination->service;
+    const int describer = waits_describer_fd(service->probes->waits);
+    /* Of a helper program that is at work, it is enough to know that, and its pipes. */
+    const bool wants_stacks = !member->examination->is_glance &&
+                              (watched->is_job || suspect_has_stalled(watched, LOCK_PATIENCE / 2));
+    struct worker_request request = {
+        .task = wants_stacks ? TASK_DUMP : TASK_GLANCE,
+        .pid = watched->pid,
+        .uid = watched->sample.uid,
+        .fds = &describer,
+        .fd_count = 1,
+        .done = on_member_read,
+        .context = member,
+    };
+    if (wants_stacks) {
+        load_history_write_running(&watched->loads, &request.input);
+        VEC_FOREACH(thread, &watched->threads)
+            caught_write(service->probes->signals, thread->tid, &request.input);
+    }
+    member->examination->pending++;
+    workers_submit(service->workers, &request);
+}
+
+bool examination_continue(struct examination *examination)
+{
+    if (examination->is_over || examination->pending)
+        return !examination->is_over;
+    VEC_FOREACH(member, &examination->members) {
+        const struct watched_process *watched = find_watched(member);
+        if (watched && examination->looks < MAX_LOOKS)
+            read_member(member, watched);
+    }
+    examination->looks++;
+    if (!examination->pending)
+        end(examination, false);
+    return !examination->is_over;
+}
+
+struct examination *examination_begin(struct service *service, const process_list *group,
+                                      bool is_glance, int64_t *cost)
+{
+    struct examination *examination = NEW(struct examination);
+    *examination = (struct examination){.service = service, .is_glance = is_glance};
+    examination->cost = cost;
+    VEC_FOREACH(process, group)
+        add_member(examination, *process);
+    examination_continue(examination);
+    return examination;
+}
+
+void examination_free(struct examination *examination)
+{
+    VEC_FOREACH(member, &examination->members)
+        process_clear(&member->report);
+    VEC_FREE(&examination->members);
+    incident_clear(&examination->finding);
+    free(examination);
+}
