@@ -1,0 +1,4 @@
+import ctypes
+
+ctypes.CDLL("./libuploader.so").start_uploader()
+print("READY")

@@ -1,0 +1,9 @@
+import ctypes
+
+
+def train_step():
+    ctypes.CDLL("./libdevice.so").wait_for_kernel_done()
+
+
+print("READY")
+train_step()
