@@ -1,4 +1,5 @@
-/* Calls visit_code(), which the including program defines, for each executable mapping. */
+/* Calls visit_code(), which the including program defines, for each executable mapping, or for each
+ * that has one of its VISITED_FLAGS. */
 #pragma once
 
 #include "vma_walk.h"
@@ -6,12 +7,16 @@
 #define MAPPINGS_PER_BATCH 128
 #define MAX_BATCHES 128
 
+#ifndef VISITED_FLAGS
+#define VISITED_FLAGS VM_EXEC
+#endif
+
 int visit_code(uint64_t vma_address);
 
 VERIFIED_ONCE int walk_one_mapping(void)
 {
     const struct vm_area_struct *vma = (const void *)vma_next();
-    if (vma && (BPF_CORE_READ(vma, vm_flags) & VM_EXEC))
+    if (vma && (BPF_CORE_READ(vma, vm_flags) & VISITED_FLAGS))
         visit_code((uint64_t)vma);
     return vma != NULL;
 }

@@ -13,6 +13,7 @@
 struct copier {
     uint32_t pid;
     uint32_t unreadable_pages, losses;
+    bool only_seeks_python; /* in a walk of the mappings */
     int64_t bytes_left, file_bytes_left;
     struct memory_record record;
 };
@@ -76,12 +77,13 @@ VERIFIED_ONCE int copy_stack(uint64_t sp, uint64_t limit)
     if (BPF_CORE_READ(vma, vm_flags) & (VM_IO | VM_PFNMAP))
         return false;
 
-    uint64_t top = lower_top(sp + limit, sp, BPF_CORE_READ(vma, vm_end));
+    /* A huge frame takes sp far below what there is to copy. */
+    const uint64_t bottom = BPF_CORE_READ(vma, vm_start);
+    uint64_t top = lower_top((sp > bottom ? sp : bottom) + limit, sp, BPF_CORE_READ(vma, vm_end));
     top = lower_top(top, sp, BPF_CORE_READ(mm, start_stack) + 2 * sizeof(uint64_t));
     top = lower_top(top, sp, BPF_CORE_READ(task, thread.fsbase));
     if (sp >= BPF_CORE_READ(task, sas_ss_sp))
         top = lower_top(top, sp, BPF_CORE_READ(task, sas_ss_sp) + BPF_CORE_READ(task, sas_ss_size));
-    const uint64_t bottom = BPF_CORE_READ(vma, vm_start);
     return copy_range(sp - RED_ZONE > bottom ? sp - RED_ZONE : bottom, top);
 }
 

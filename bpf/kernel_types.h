@@ -36,12 +36,17 @@ struct saved_registers {
 #define VM_EXEC 0x4
 #define VM_PFNMAP 0x400
 #define VM_IO 0x4000
+#define VM_ACCOUNT 0x100000 /* private, and writable now or earlier */
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 typedef struct {
     int counter;
 } atomic_t;
+
+typedef struct {
+    long long counter;
+} atomic_long_t;
 
 typedef struct {
     unsigned int val;
@@ -79,6 +84,16 @@ struct cred {
 struct super_block {
     unsigned int s_dev;
     unsigned long s_magic;
+    void *s_fs_info;
+};
+
+struct percpu_counter {
+    long long count;
+};
+
+struct shmem_sb_info {
+    unsigned long max_blocks;
+    struct percpu_counter used_blocks;
 };
 
 struct xarray {
@@ -105,19 +120,20 @@ struct timespec64 {
 
 struct inode {
     struct super_block *i_sb;
+    unsigned short i_mode;
     unsigned long i_ino;
     unsigned int i_nlink;
     long long i_size;
-    long long i_mtime_sec;
+    long long i_mtime_sec, i_ctime_sec;
     unsigned int i_mtime_nsec;
 };
 
 struct inode___6_7 {
-    struct timespec64 __i_mtime;
+    struct timespec64 __i_mtime, __i_ctime;
 };
 
 struct inode___6_1 {
-    struct timespec64 i_mtime;
+    struct timespec64 i_mtime, i_ctime;
 };
 
 struct qstr {
@@ -155,6 +171,16 @@ struct file {
     struct path f_path;
     struct inode *f_inode;
     struct address_space *f_mapping;
+    unsigned int f_mode;
+    long long f_pos;
+};
+
+struct fdtable {
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
 };
 
 struct backing_file {
@@ -181,6 +207,7 @@ struct vm_area_struct {
     unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
     struct mm_struct *vm_mm;
     struct file *vm_file;
+    struct anon_vma *anon_vma;
 };
 
 struct vm_area_struct___5_15 {
@@ -197,10 +224,50 @@ struct mm_struct {
     unsigned long exec_vm, start_code, start_stack, arg_start, arg_end;
     struct file *exe_file;
     mm_context_t context;
+    struct percpu_counter rss_stat[4];
+};
+
+struct mm_rss_stat {
+    atomic_long_t count[4];
+};
+
+struct mm_struct___6_1 {
+    struct mm_rss_stat rss_stat;
 };
 
 struct mm_struct___5_15 {
     struct rb_root mm_rb;
+};
+
+struct kernfs_node {
+    const char *name;
+};
+
+struct cgroup {
+    struct kernfs_node *kn;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+
+enum cgroup_subsys_id {
+    memory_cgrp_id
+};
+
+struct css_set {
+    struct cgroup_subsys_state *subsys[1];
+};
+
+struct page_counter {
+    atomic_long_t usage;
+    unsigned long max;
+};
+
+struct mem_cgroup {
+    struct cgroup_subsys_state css;
+    struct page_counter memory, memsw;
 };
 
 struct signal_struct {
@@ -252,6 +319,8 @@ struct task_struct {
     const struct cred *real_cred;
     char comm[16];
     struct fs_struct *fs;
+    struct files_struct *files;
+    struct css_set *cgroups;
     struct signal_struct *signal;
     struct thread_struct thread;
 };

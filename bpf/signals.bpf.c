@@ -1,8 +1,13 @@
 /* Saves a process as a signal kills it. signal_deliver is the last place that still has its
  * memory, and every thread passes it: one with the signal, the others with SIGKILL. */
+#define VISITED_FLAGS (VM_EXEC | VM_ACCOUNT)
+
 #include "code_walk.h"
 #include "death_copy.h"
+#include "death_files.h"
 #include "file_reader.h"
+#include "kill_reader.h"
+#include "last_words.h"
 #include "python_copy.h"
 #include "task_reader.h"
 
@@ -26,6 +31,7 @@ enum {
     (BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGSEGV) | BIT(SIGSYS))
 #define CRASH_SIGNALS (FAULT_SIGNALS | BIT(SIGABRT) | BIT(SIGXCPU) | BIT(SIGXFSZ))
 
+#define SI_KERNEL 0x80
 #define SIG_DFL 0
 #define SIG_IGN 1
 #define CULPRIT_STACK_LIMIT MAX_RANGE_SIZE
@@ -38,9 +44,11 @@ struct process_key {
     uint64_t tgid;
 };
 
-/* What the culprit leaves for the other threads. */
+/* What the first thread to die leaves for the others. */
 struct dying_process {
     int64_t bytes_left;
+    uint32_t blamed_tid; /* set only for a SIGKILL */
+    uint32_t is_saved;
     struct python_site python;
 };
 
@@ -52,6 +60,14 @@ struct {
     __type(key, struct process_key);
     __type(value, struct dying_process);
 } dying SEC(".maps");
+
+/* A SIGKILL wakes all threads at once. The one that adds its process here saves what they share. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 4096);
+    __type(key, struct process_key);
+    __type(value, uint8_t);
+} claimed SEC(".maps");
 
 /* The latest crash signal sent to each process: siginfo has no name, and a pid only as the
  * receiver's namespace numbers it. */
@@ -92,8 +108,73 @@ static __always_inline struct raw_siginfo read_siginfo(const uint64_t *argument)
     struct raw_siginfo info = {0};
     bpf_probe_read_kernel(&info, sizeof(info), (const void *)address);
     if (address == 1)
-        info.code = 0x80; /* SI_KERNEL */
+        info.code = SI_KERNEL;
     return info;
+}
+
+static __always_inline void read_sender(struct signal_facts *facts)
+{
+    const struct task_struct *sender = bpf_get_current_task_btf();
+    facts->sender_pid = visible_pid(sender);
+    facts->sender_uid = sender->real_cred->uid.val;
+    bpf_core_read(facts->sender_comm, sizeof(facts->sender_comm), &sender->group_leader->comm);
+}
+
+/* The caller has filled in the signal, the thread and whether it is a job. */
+static __always_inline bool emit_death(struct death_record *death, const struct task_struct *task,
+                                       uint32_t pid)
+{
+    const struct task_struct *parent = task->real_parent;
+    const bool is_fork = task->self_exec_id == parent->self_exec_id;
+    death->process.sample.header = header_of(RECORD_DEATH, sizeof(*death), pid);
+    read_process_detail(&death->process, task);
+    death->time_ns = bpf_ktime_get_ns();
+    death->program_start_ns =
+        is_fork ? BPF_CORE_READ(parent, group_leader, start_time) : death->process.sample.start_ns;
+    return emit(death, sizeof(*death), false);
+}
+
+/* No thread can take the signal until this returns, and one that is stuck never will. */
+static __always_inline void begin_kill(const struct task_struct *target, int code)
+{
+    const struct task_struct *sender = bpf_get_current_task_btf();
+    const struct signal_struct *group = target->signal;
+    struct death_record *death = get_death_record();
+    if (!death || group->group_exit_code != SIGKILL || !group->live.counter)
+        return;
+    /* The end of a PID namespace also kills in the kernel's name. */
+    const bool may_be_oom = code == SI_KERNEL && !(sender->flags & PF_EXITING);
+    const uint32_t pid = watched_pid(target);
+    death->is_job = pid && is_job(target);
+    const struct process_key key = key_of(target);
+    if (!pid || !(may_be_oom || death->is_job) ||
+        bpf_map_update_elem(&dying, &key, &just_dying, BPF_NOEXIST) != 0)
+        return;
+
+    death->signal = (struct signal_facts){.number = SIGKILL, .code = code};
+    death->tid = sender->tgid == target->tgid ? visible_tid(sender) : pid;
+    if (may_be_oom)
+        note_kernel_kill(target, pid);
+    else
+        read_sender(&death->signal);
+    struct dying_process *process = bpf_map_lookup_elem(&dying, &key);
+    if (process && emit_death(death, target, pid))
+        process->blamed_tid = death->tid;
+}
+
+SEC("tp_btf/signal_generate")
+int on_kill_sent(const uint64_t *arguments)
+{
+    if ((int)arguments[0] == SIGKILL)
+        begin_kill((const void *)arguments[2], read_siginfo(&arguments[1]).code);
+    return 0;
+}
+
+SEC("tp_btf/mark_victim")
+int on_oom_victim(const uint64_t *arguments)
+{
+    confirm_oom_kill(read_kernel_word((uint64_t)&arguments[0]));
+    return 0;
 }
 
 SEC("tp_btf/signal_generate")
@@ -107,13 +188,9 @@ int on_signal_sent(const uint64_t *arguments)
     if (info.code > 0 || !watched_pid(target))
         return 0;
 
-    const struct task_struct *sender = bpf_get_current_task_btf();
     const struct process_key key = key_of(target);
-    struct signal_facts facts = {.number = signal,
-                                 .code = info.code,
-                                 .sender_pid = visible_pid(sender),
-                                 .sender_uid = sender->real_cred->uid.val};
-    bpf_core_read(facts.sender_comm, sizeof(facts.sender_comm), &sender->group_leader->comm);
+    struct signal_facts facts = {.number = signal, .code = info.code};
+    read_sender(&facts);
     bpf_map_update_elem(&sent, &key, &facts, BPF_ANY);
     return 0;
 }
@@ -162,12 +239,21 @@ static __noinline void note_caught_fault(const struct task_struct *task, const u
 
 VERIFIED_ONCE int visit_code(uint64_t vma_address)
 {
-    const struct path_walk *walk = get_path_walk();
-    if (!walk || !emit_mapping(vma_address))
+    const struct vm_area_struct *vma = (const void *)vma_address;
+    const struct copier *copier = get_copier();
+    struct path_walk *walk = get_path_walk();
+    if (!walk || !copier)
         return 0;
-    python_consider(&walk->record);
-    if (walk->record.flags & MAPPING_DELETED)
+    if (!(BPF_CORE_READ(vma, vm_flags) & VM_EXEC))
+        return !copier->only_seeks_python && emit_if_pages_were_lost(vma_address);
+    if (copier->only_seeks_python) {
+        walk->record.start = BPF_CORE_READ(vma, vm_start);
+        walk->record.offset = BPF_CORE_READ(vma, vm_pgoff) * USER_PAGE_SIZE;
+        read_file_key(&walk->record.file, BPF_CORE_READ(vma, vm_file));
+    } else if (emit_mapping(vma_address) && (walk->record.flags & MAPPING_DELETED)) {
         copy_deleted_library(vma_address);
+    }
+    python_consider(&walk->record);
     return 0;
 }
 
@@ -176,30 +262,56 @@ VERIFIED_ONCE int emit_mapping_at(uint64_t address)
 {
     const struct task_struct *task = (const void *)bpf_get_current_task();
     const struct vm_area_struct *vma = vma_seek(BPF_CORE_READ(task, mm), address);
-    return vma && BPF_CORE_READ(vma, vm_start) <= address && emit_mapping((uint64_t)vma);
+    return vma && BPF_CORE_READ(vma, vm_start) <= address && emit_mapping((uint64_t)vma) &&
+           emit_backing((uint64_t)vma);
 }
 
-static __noinline bool save_process(const struct task_struct *task, uint32_t pid,
-                                    const uint64_t *arguments)
+static __noinline bool begin_crash(const struct task_struct *task, uint32_t pid,
+                                   const uint64_t *arguments)
 {
     struct death_record *death = get_death_record();
-    struct copier *copier = get_copier();
-    if (!death || !copier)
+    if (!death)
         return false;
-    death->process.sample.header = header_of(RECORD_DEATH, sizeof(*death), pid);
-    read_process_detail(&death->process, task);
     read_signal(&death->signal, task, arguments);
-    death->time_ns = bpf_ktime_get_ns();
     death->tid = visible_tid(task);
-    if (!emit(death, sizeof(*death), false))
-        return false;
+    death->is_job = false;
+    return emit_death(death, task, pid);
+}
 
-    const uint64_t start = death->process.arguments_start;
-    copy_range(start, lower_top(start + ARGUMENTS_LIMIT, start, death->process.arguments_end));
-    begin_files(RECORD_DEATH_MAPPING, pid, death->process.root);
-    if (!walk_code(BPF_CORE_READ(task, mm)))
+/* A thread that comes while the first is still at it needs only to find the interpreter. */
+static __noinline void save_process(const struct task_struct *task, uint32_t pid, bool is_first)
+{
+    const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+    struct copier *copier = get_copier();
+    if (!copier)
+        return;
+    copier->only_seeks_python = !is_first;
+    begin_files(RECORD_DEATH_MAPPING, pid, read_root_key(task));
+    if (!walk_code(mm))
         copier->losses |= LOST_MAPPINGS;
-    return true;
+    if (!is_first)
+        return;
+    const uint64_t start = BPF_CORE_READ(mm, arg_start);
+    copy_range(start, lower_top(start + ARGUMENTS_LIMIT, start, BPF_CORE_READ(mm, arg_end)));
+    emit_stderr(pid);
+}
+
+/* The abort that a handler took first has the registers that matter. */
+static __noinline void save_abort(const struct task_struct *task)
+{
+    struct death_thread_record *record = get_death_thread_record();
+    const struct caught_faults *faults = faults_of(task);
+    if (!record)
+        return;
+    struct registers *registers = &record->thread.registers;
+    convert_registers(registers, registers_of(task));
+    if (faults) {
+        const struct caught_fault *latest =
+            &faults->faults[wrap_index(faults->count - 1, CAUGHT_FAULTS_KEPT)];
+        if (latest->signal.number == SIGABRT)
+            bpf_probe_read_kernel(registers, sizeof(*registers), &latest->registers);
+    }
+    save_last_words(registers);
 }
 
 /* What it takes to explain one fault: the instruction, and what lies at the address. */
@@ -227,7 +339,8 @@ static __always_inline void save_interrupted_stack(const struct task_struct *tas
     }
 }
 
-static __noinline void save_thread(const struct task_struct *task, uint32_t pid, bool is_culprit)
+static __noinline void save_thread(const struct task_struct *task, uint32_t pid, bool is_culprit,
+                                   bool has_crashed)
 {
     struct death_thread_record *record = get_death_thread_record();
     const struct death_record *death = get_death_record();
@@ -239,7 +352,7 @@ static __noinline void save_thread(const struct task_struct *task, uint32_t pid,
     bpf_probe_read_kernel(&record->caught, sizeof(record->caught), faults ? faults : &no_faults);
 
     begin_files(RECORD_DEATH_MAPPING, pid, read_root_key(task));
-    if (is_culprit)
+    if (has_crashed)
         save_fault_site(registers_of(task)->ip, death->signal.address);
     for (uint64_t i = 0; i < CAUGHT_FAULTS_KEPT && i < record->caught.count; i++) {
         const struct caught_fault *fault = &record->caught.faults[i];
@@ -277,8 +390,8 @@ int on_signal_delivered(const uint64_t *arguments)
 
     /* Threads also get SIGKILL at an ordinary exit or exec, and then find no entry. */
     const struct process_key key = key_of(task);
-    const bool is_culprit = signal != SIGKILL && !(task->signal->flags & SIGNAL_UNKILLABLE) &&
-                            bpf_map_update_elem(&dying, &key, &just_dying, BPF_NOEXIST) == 0;
+    const bool has_crashed = signal != SIGKILL && !(task->signal->flags & SIGNAL_UNKILLABLE) &&
+                             bpf_map_update_elem(&dying, &key, &just_dying, BPF_NOEXIST) == 0;
     struct dying_process *process = bpf_map_lookup_elem(&dying, &key);
     struct python_copier *python = get_python_copier();
     if (!process || !python)
@@ -289,14 +402,29 @@ int on_signal_delivered(const uint64_t *arguments)
     copier->losses = 0;
     copier->bytes_left = allowed;
     copier->file_bytes_left = DELETED_FILES_BUDGET;
+    const bool is_saved = process->is_saved;
+    barrier();
     python->site = process->python;
-    if (is_culprit) {
-        if (!save_process(task, pid, arguments))
-            return 0;
+    if (!is_saved)
+        python->site.base = 0;
+    if (has_crashed && !begin_crash(task, pid, arguments))
+        return 0;
+    const uint8_t yes = 1;
+    const bool is_first =
+        has_crashed ||
+        (process->blamed_tid && bpf_map_update_elem(&claimed, &key, &yes, BPF_NOEXIST) == 0);
+    if (is_first || !is_saved)
+        save_process(task, pid, is_first);
+    if (is_first) {
         process->python = python->site;
+        barrier();
+        process->is_saved = true;
     }
-    python_copy(task->thread.fsbase, is_culprit);
-    save_thread(task, pid, is_culprit);
+    if (signal == SIGABRT)
+        save_abort(task);
+    const bool is_culprit = has_crashed || process->blamed_tid == visible_tid(task);
+    python_copy(task->thread.fsbase, is_first || is_culprit);
+    save_thread(task, pid, is_culprit, has_crashed);
     __sync_fetch_and_add(&process->bytes_left, copier->bytes_left - allowed);
     return 0;
 }

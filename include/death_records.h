@@ -1,11 +1,13 @@
 /* What is saved of a process as a signal kills it: RECORD_DEATH, its mappings, and for each thread
- * some memory followed by RECORD_DEATH_THREAD. */
+ * some memory followed by RECORD_DEATH_THREAD. For a SIGKILL, RECORD_DEATH comes as it is sent. */
 #pragma once
 
 #include "file_records.h"
 #include "task_records.h"
 
 #define CAUGHT_FAULTS_KEPT 4
+#define LAST_WORDS_SIZE 512
+#define CGROUP_NAME_SIZE 128
 
 struct signal_facts {
     int32_t number, code;
@@ -36,8 +38,51 @@ struct death_record {
     struct process_detail process;
     struct signal_facts signal;
     uint64_t time_ns;
-    uint32_t tid; /* the thread that took the signal */
-    uint32_t padding;
+    uint64_t program_start_ns; /* no library of it was loaded before this */
+    uint32_t tid;              /* the thread that took the signal */
+    uint32_t is_job;           /* set only for a SIGKILL */
+};
+
+/* RECORD_DEATH_STDERR is a mapping_record whose offset is the position in the file. */
+
+/* The regular file behind the mapping at a fault. */
+struct backing_record {
+    struct record_header header;
+    uint64_t address; /* of the mapping */
+    uint64_t file_size;
+    uint64_t file_system;            /* its magic number */
+    int64_t total_pages, used_pages; /* of a tmpfs; the use leaves out what each CPU has counted */
+};
+
+/* A private mapping of a file that was written to, and no longer has the pages that were. */
+struct lost_pages_record {
+    struct record_header header;
+    uint64_t address, inode;
+    int64_t changed_s; /* the file's ctime, which cp -p cannot set back */
+};
+
+enum last_words_kind {
+    WORDS_OF_LIBC,
+    WORDS_EXCEPTION_TYPE, /* mangled */
+    WORDS_EXCEPTION_TEXT, /* meaningful only for some types */
+};
+
+struct last_words_record {
+    struct record_header header;
+    uint32_t kind;
+    char text[LAST_WORDS_SIZE];
+};
+
+struct oom_record {
+    struct record_header header;
+    uint64_t anonymous_bytes, file_bytes, shared_bytes;
+    uint64_t limit_bytes;
+    char cgroup[CGROUP_NAME_SIZE]; /* the one at its limit; empty if none is */
+};
+
+/* A process whose SIGKILL is worth a report. */
+struct job_key {
+    uint64_t start_ns, exec_count, pid;
 };
 
 struct memory_record {

@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "capture/modules.h"
 #include "model/records.h"
@@ -67,6 +69,39 @@ static void add_file_page(struct snapshot *snapshot, const struct memory_record 
         closep(&module->fd);
 }
 
+/* Each CPU keeps a batch of the count to itself. */
+static bool is_full(const struct backing_record *tmpfs)
+{
+    const int64_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    return tmpfs->total_pages && tmpfs->used_pages + cpus * MAX(32, 2 * cpus) >= tmpfs->total_pages;
+}
+
+static void add_backing(struct snapshot *snapshot, const struct backing_record *record)
+{
+    VEC_FOREACH(mapping, &snapshot->mappings)
+        if (mapping->start == record->address)
+            mapping->backing = (struct backing_file){
+                .is_known = true,
+                .has_huge_pages = record->file_system == HUGETLBFS_MAGIC,
+                .size = record->file_size,
+                .full_tmpfs_size = is_full(record) ? record->total_pages * USER_PAGE_SIZE : 0,
+            };
+}
+
+/* Pages also go missing to swap, so the file must have changed while the program ran. */
+static void add_lost_pages(struct snapshot *snapshot, const struct lost_pages_record *record)
+{
+    const uint64_t age = clock_monotonic() - snapshot->program_start_ns / 1000;
+    if (record->changed_s < (int64_t)((clock_realtime() - age) / SECOND))
+        return;
+    int owner = NO_MODULE;
+    VEC_FOREACH(mapping, &snapshot->mappings)
+        if (mapping->start < record->address && mapping->module != NO_MODULE)
+            owner = mapping->module;
+    if (owner != NO_MODULE && snapshot->modules.items[owner].file.inode == record->inode)
+        snapshot->modules.items[owner].is_rewritten = true;
+}
+
 static void add_thread(struct snapshot *snapshot, const struct death_thread_record *record)
 {
     const uint32_t tid = record->thread.sample.tid;
@@ -95,6 +130,7 @@ static void add_record(struct snapshot *snapshot, const struct record *record)
         snapshot->signal = death.signal;
         snapshot->signal_tid = death.tid;
         snapshot->signal_time_ns = death.time_ns;
+        snapshot->program_start_ns = death.program_start_ns;
     } else if (record->header.type == RECORD_DEATH_MAPPING) {
         const struct mapping_record mapping = RECORD_AS(mapping_record, record);
         add_mapping(snapshot, &mapping);
@@ -106,6 +142,12 @@ static void add_dependent_record(struct snapshot *snapshot, const struct record 
     if (record->header.type == RECORD_DEATH_THREAD) {
         const struct death_thread_record thread = RECORD_AS(death_thread_record, record);
         add_thread(snapshot, &thread);
+    } else if (record->header.type == RECORD_DEATH_BACKING) {
+        const struct backing_record backing = RECORD_AS(backing_record, record);
+        add_backing(snapshot, &backing);
+    } else if (record->header.type == RECORD_DEATH_LOST_PAGES) {
+        const struct lost_pages_record lost = RECORD_AS(lost_pages_record, record);
+        add_lost_pages(snapshot, &lost);
     } else if (record->header.type == RECORD_DEATH_FILE_PAGE) {
         const struct memory_record page = RECORD_AS(memory_record, record);
         add_file_page(snapshot, &page);

@@ -21,6 +21,7 @@ bool diagnose_hang(struct incident *incident, const struct hang_criteria *criter
 bool diagnose_wants_stacks(const struct incident *incident);
 
 void diagnose_crash(struct incident *incident);
+void diagnose_kill(struct incident *incident);
 
 /* `exit_code` is 0 while the process lives. */
 void diagnose_load_failure(struct incident *incident, int exit_code);

@@ -8,7 +8,8 @@
 #include "model/signals.h"
 
 #define RECENT_NS (SECOND * 1000)
-#define LARGEST_FRAME (64 * MIB)
+#define LARGEST_FRAME (4096 * MIB)
+#define INSTRUCTION_BYTES_SHOWN 8
 
 /* Whether the handler still runs, or has returned to the very same instruction. */
 static bool is_on_stack(const struct caught_fault *fault, const struct stack *stack)
@@ -49,18 +50,48 @@ bool inspect_is_self_inflicted(const struct snapshot *snapshot)
     return snapshot->signal.sender_pid == snapshot->process.sample.header.pid;
 }
 
+static uint64_t stack_top(const struct snapshot *snapshot, const struct thread_snapshot *thread)
+{
+    return thread->detail.registers.value[REGISTER_SP] < thread->detail.thread_pointer
+               ? thread->detail.thread_pointer
+               : snapshot->process.stack_start;
+}
+
 /* A frame that does not fit is touched near sp, or between sp and the stack's real bottom. */
 static bool is_below_stack(struct snapshot *snapshot, const struct thread_snapshot *thread,
                            uint64_t address)
 {
     const uint64_t sp = thread->detail.registers.value[REGISTER_SP];
-    const uint64_t top = sp < thread->detail.thread_pointer ? thread->detail.thread_pointer
-                                                            : snapshot->process.stack_start;
     uint8_t byte;
     if (address < sp)
         return sp - address <= USER_PAGE_SIZE;
-    return address < top && address - sp < LARGEST_FRAME &&
+    return address < stack_top(snapshot, thread) && address - sp < LARGEST_FRAME &&
            !memory_read(&snapshot->memory, sp, &byte, sizeof(byte));
+}
+
+static char *read_instruction(struct snapshot *snapshot, uint64_t pc)
+{
+    struct text bytes = {0};
+    uint8_t byte;
+    for (int i = 0; i < INSTRUCTION_BYTES_SHOWN && memory_read(&snapshot->memory, pc + i, &byte, 1);
+         i++)
+        text_format(&bytes, "%s%02x", i ? " " : "", byte);
+    return text_take(&bytes);
+}
+
+static void describe_backing(const struct mapping *mapping, struct signal_report *report)
+{
+    const struct backing_file *file = &mapping->backing;
+    report->file_offset = report->address - mapping->start + mapping->offset;
+    if (report->file_offset - report->file_offset % USER_PAGE_SIZE >= file->size) {
+        report->backing = BACKING_TOO_SHORT;
+        report->backing_bytes = file->size;
+    } else if (file->full_tmpfs_size) {
+        report->backing = BACKING_FULL;
+        report->backing_bytes = file->full_tmpfs_size;
+    } else if (file->has_huge_pages) {
+        report->backing = BACKING_HUGE_PAGES;
+    }
 }
 
 void inspect_signal(struct snapshot *snapshot, const struct thread_snapshot *thread,
@@ -74,4 +105,11 @@ void inspect_signal(struct snapshot *snapshot, const struct thread_snapshot *thr
         report->mapping = string_copy(string_or(mapping->path, "anonymous memory"));
     report->is_below_stack =
         signal->number == SIGSEGV && is_below_stack(snapshot, thread, signal->address);
+    const uint64_t *registers = thread->detail.registers.value;
+    if (report->is_below_stack)
+        report->stack_bytes = stack_top(snapshot, thread) - registers[REGISTER_SP];
+    if (signal->number == SIGILL)
+        report->instruction = read_instruction(snapshot, registers[REGISTER_PC]);
+    if (signal->number == SIGBUS && mapping && mapping->backing.is_known)
+        describe_backing(mapping, report);
 }

@@ -25,15 +25,41 @@ static const struct field wait_fields[] = {
 };
 static DEFINE_SCHEMA(wait);
 
+static const char *const backing_names[] = {"unknown", "too-short", "full", "huge-pages", NULL};
+
 static const struct field signal_report_fields[] = {
-    FIELD(signal_report, name, STRING),        FIELD(signal_report, number, U32),
-    FIELD(signal_report, code, STRING),        FIELD(signal_report, is_fault, BOOL),
-    FIELD(signal_report, address, HEX),        FIELD(signal_report, is_below_stack, BOOL),
-    FIELD(signal_report, mapping, STRING),     FIELD(signal_report, tid, U32),
-    FIELD(signal_report, sender_pid, U32),     FIELD(signal_report, sender_uid, U32),
-    FIELD(signal_report, sender_comm, STRING), FIELD(signal_report, fatal_name, STRING),
+    FIELD(signal_report, name, STRING),
+    FIELD(signal_report, number, U32),
+    FIELD(signal_report, code, STRING),
+    FIELD(signal_report, is_fault, BOOL),
+    FIELD(signal_report, address, HEX),
+    FIELD(signal_report, is_below_stack, BOOL),
+    FIELD(signal_report, mapping, STRING),
+    FIELD(signal_report, tid, U32),
+    FIELD(signal_report, sender_pid, U32),
+    FIELD(signal_report, sender_uid, U32),
+    FIELD(signal_report, sender_comm, STRING),
+    FIELD(signal_report, fatal_name, STRING),
+    FIELD(signal_report, stack_bytes, U64),
+    FIELD(signal_report, instruction, STRING),
+    FIELD(signal_report, backing, ENUM, .names = backing_names),
+    FIELD(signal_report, backing_bytes, U64),
+    FIELD(signal_report, file_offset, HEX),
 };
 static DEFINE_SCHEMA(signal_report);
+
+static const struct field oom_report_fields[] = {
+    FIELD(oom_report, is_victim, BOOL),  FIELD(oom_report, cgroup, STRING),
+    FIELD(oom_report, limit_bytes, U64), FIELD(oom_report, anonymous_bytes, U64),
+    FIELD(oom_report, file_bytes, U64),  FIELD(oom_report, shared_bytes, U64),
+};
+static DEFINE_SCHEMA(oom_report);
+
+static const struct field duplicate_runtime_fields[] = {
+    FIELD(duplicate_runtime, name, STRING),
+    FIELD(duplicate_runtime, paths, STRING_LIST),
+};
+static DEFINE_SCHEMA(duplicate_runtime);
 
 static const struct field thread_fields[] = {
     FIELD(thread, tid, U32, .always = true),
@@ -85,6 +111,15 @@ static const struct field process_fields[] = {
     FIELD(process, threads_left_behind, U32),
     FIELD(process, lost_child, OBJECT, .schema = &lost_child_schema),
     FIELD(process, remarks, STRING_LIST),
+    FIELD(process, oom, OBJECT, .schema = &oom_report_schema),
+    FIELD(process, abort_message, STRING),
+    FIELD(process, exception_type, STRING),
+    FIELD(process, exception_text, STRING),
+    FIELD(process, stderr_path, STRING),
+    FIELD(process, stderr_tail, STRING_LIST),
+    FIELD(process, rewritten_libraries, STRING_LIST),
+    FIELD(process, deleted_libraries, STRING_LIST),
+    FIELD(process, duplicate_runtimes, LIST, .schema = &duplicate_runtime_schema),
 };
 DEFINE_SCHEMA(process);
 

@@ -48,6 +48,14 @@ enum motion {
     MOTION_SPINNING,  /* on a CPU without ever waiting */
 };
 
+/* Why the file behind a mapping could not supply a page. */
+enum backing {
+    BACKING_UNKNOWN,
+    BACKING_TOO_SHORT,
+    BACKING_FULL, /* a tmpfs */
+    BACKING_HUGE_PAGES,
+};
+
 struct signal_report {
     char *name; /* "SIGSEGV" */
     uint32_t number;
@@ -59,7 +67,24 @@ struct signal_report {
     uint32_t tid;
     uint32_t sender_pid, sender_uid;
     char *sender_comm;
-    char *fatal_name; /* the signal that ended the process, if a handler took this one first */
+    char *fatal_name;     /* the signal that ended the process, if a handler took this one first */
+    uint64_t stack_bytes; /* in use at an overflow */
+    char *instruction;    /* of a SIGILL: "0f 0b 90", which may run on into the next */
+    enum backing backing; /* of a SIGBUS */
+    uint64_t backing_bytes; /* the size of the file that is too short, or of the full tmpfs */
+    uint64_t file_offset;   /* of the address */
+};
+
+struct oom_report {
+    bool is_victim;
+    char *cgroup; /* the one at its limit; NULL if the node ran out */
+    uint64_t limit_bytes;
+    uint64_t anonymous_bytes, file_bytes, shared_bytes; /* resident */
+};
+
+struct duplicate_runtime {
+    char *name; /* "OpenMP" */
+    string_list paths;
 };
 
 struct thread {
@@ -104,6 +129,15 @@ struct process {
     uint32_t threads_left_behind;          /* by the fork that made it */
     struct lost_child lost_child;          /* the latest */
     string_list remarks;                   /* what is missing from this report, and why */
+
+    /* Only of a process that a signal killed. */
+    struct oom_report oom;
+    char *abort_message; /* glibc's */
+    char *exception_type, *exception_text;
+    char *stderr_path;
+    string_list stderr_tail;
+    string_list rewritten_libraries, deleted_libraries; /* since they were loaded */
+    VEC(struct duplicate_runtime) duplicate_runtimes;
 };
 
 extern const struct schema process_schema;

@@ -40,6 +40,18 @@ static char *code_name(const struct signal_facts *facts)
     return string_format("%d", facts->code);
 }
 
+void oom_describe(const struct oom_record *record, struct oom_report *report)
+{
+    *report = (struct oom_report){
+        .is_victim = true,
+        .cgroup = record->cgroup[0] ? string_copy_n(record->cgroup, CGROUP_NAME_SIZE) : NULL,
+        .limit_bytes = record->limit_bytes,
+        .anonymous_bytes = record->anonymous_bytes,
+        .file_bytes = record->file_bytes,
+        .shared_bytes = record->shared_bytes,
+    };
+}
+
 void signal_describe(const struct signal_facts *facts, uint32_t tid, struct signal_report *report)
 {
     const int number = facts->number;

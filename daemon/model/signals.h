@@ -8,4 +8,7 @@
 char *signal_name(int number);
 
 /* Overwrites `report`. */
+void oom_describe(const struct oom_record *record, struct oom_report *report);
+
+/* Overwrites `report`. */
 void signal_describe(const struct signal_facts *facts, uint32_t tid, struct signal_report *report);

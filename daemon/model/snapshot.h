@@ -12,7 +12,15 @@ struct module {
     int fd;               /* readable, or -1; the snapshot owns it */
     struct file_key file; /* of a live process, only the inode number */
     bool is_deleted;
+    bool is_rewritten;   /* in place, since it was loaded; known only of a dead process */
     const char *problem; /* why there is no fd: "is not readable by the job's user" */
+};
+
+/* The regular file behind the mapping at a fault. */
+struct backing_file {
+    bool is_known, has_huge_pages;
+    uint64_t size;
+    uint64_t full_tmpfs_size; /* 0 unless it is on one */
 };
 
 struct mapping {
@@ -21,6 +29,7 @@ struct mapping {
     bool is_device; /* never to be read */
     char *path;     /* NULL for anonymous memory */
     int module;     /* an index, for executable mappings of a file; else NO_MODULE */
+    struct backing_file backing;
 };
 
 /* What procfs says of the file, pipe or socket that a thread's system call is about. */
@@ -47,6 +56,9 @@ struct snapshot {
     struct signal_facts signal; /* that killed it */
     uint32_t signal_tid;
     uint64_t signal_time_ns;
+    uint64_t program_start_ns;
+    char *stderr_path;
+    string_list stderr_tail;
     VEC(struct thread_snapshot) threads;
     VEC(struct mapping) mappings; /* sorted; of a dead process, mainly the executable ones */
     VEC(struct module) modules;

@@ -4,11 +4,15 @@
 #include "file_records.h"
 #include "probe/skeleton.h"
 #include "python_walk.h"
+#include "task_records.h"
 
 struct signals_bpf;
 
 int signals_open(const struct probe_setup *setup, struct signals_bpf **signals);
 void signals_close(struct signals_bpf *signals);
+
+/* Has the probes report a SIGKILL of this process, or of a fork of it. */
+void signals_add_job(struct signals_bpf *signals, const struct process_sample *process);
 
 /* Lets the probes copy the Python frames of processes that map this file. */
 void signals_add_interpreter(struct signals_bpf *signals, const struct file_key *file,

@@ -12,7 +12,7 @@
 
 #define MAX_COMMAND_BYTES 72
 #define SUMMARY_STACKS 4
-#define SUMMARY_ITEMS 5 /* of each list: failed loads, remarks */
+#define SUMMARY_ITEMS 5 /* of each list: failed loads, lines of stderr, remarks */
 
 char *report_short_command(const struct process *process)
 {
@@ -122,6 +122,27 @@ static void add_failed_loads(struct text *text, const struct process *process,
     add_overflow(text, style, process->failed_loads.count, limit, "failed load");
 }
 
+static void add_duplicate_runtimes(struct text *text, const struct process *process,
+                                   struct text_style style)
+{
+    VEC_FOREACH(runtime, &process->duplicate_runtimes) {
+        AUTO_TEXT struct text paths = {0};
+        VEC_FOREACH(path, &runtime->paths) {
+            text_separate(&paths, ", ");
+            text_add(&paths, *path);
+        }
+        add_labelled(text, style, "Copies:", paths.data);
+    }
+}
+
+static void add_stderr(struct text *text, const struct process *process, struct text_style style,
+                       size_t limit)
+{
+    const string_list *lines = &process->stderr_tail;
+    for (size_t i = lines->count - MIN(lines->count, limit); i < lines->count; i++)
+        add_labelled(text, style, "Stderr:", lines->items[i]);
+}
+
 static void add_remarks(struct text *text, const string_list *remarks, struct text_style style,
                         size_t limit)
 {
@@ -167,6 +188,8 @@ void report_summary(struct text *text, const struct incident *incident, struct t
 
     AUTO_TEXT struct text footer = {0};
     add_failed_loads(&footer, incident_subject(incident), style, SUMMARY_ITEMS);
+    add_duplicate_runtimes(&footer, incident_subject(incident), style);
+    add_stderr(&footer, incident_subject(incident), style, SUMMARY_ITEMS);
     add_remarks(&footer, &incident->remarks, style, SUMMARY_ITEMS);
     add_remarks(&footer, &incident_subject(incident)->remarks, style, SUMMARY_ITEMS);
     if (footer.length)
@@ -188,6 +211,8 @@ static void add_process(struct text *text, const struct process *process,
           process->threads.count, plural(process->threads.count));
     text_add(text, "\n");
     add_failed_loads(text, process, style, SIZE_MAX);
+    add_duplicate_runtimes(text, process, style);
+    add_stderr(text, process, style, SIZE_MAX);
     add_remarks(text, &process->remarks, style, SIZE_MAX);
 
     AUTO(groups_clear) group_list groups = {0};

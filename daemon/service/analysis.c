@@ -3,11 +3,15 @@
 #include <signal.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "inspect/faults.h"
 #include "inspect/handlers.h"
+#include "inspect/last_words.h"
+#include "inspect/libraries.h"
 #include "inspect/loading.h"
 #include "inspect/waits.h"
 #include "model/signals.h"
+#include "stack/demangle.h"
 #include "stack/native.h"
 #include "stack/python/python.h"
 
@@ -86,7 +90,8 @@ static void find_first_signal(struct snapshot *snapshot, struct native *native,
                               struct signal_report *report)
 {
     struct thread_snapshot *receiver = snapshot_find_thread(snapshot, snapshot->signal_tid);
-    if (!receiver || rewind_to_fault(snapshot, native, receiver, report))
+    if (!receiver || snapshot->signal.number == SIGKILL ||
+        rewind_to_fault(snapshot, native, receiver, report))
         return;
     /* What a handler sends with kill() can reach any thread. */
     if (inspect_is_self_inflicted(snapshot) && snapshot->signal.code == SI_USER)
@@ -112,6 +117,28 @@ static void add_python_facts(struct python *python, const struct thread_snapshot
     thread->wait = (struct wait){.kind = WAIT_GIL,
                                  .holder_tid = gil.holder_tid,
                                  .holder_pid = gil.holder_tid ? process->pid : 0};
+}
+
+/* A type alone is no symbol, but the name of its type_info is. */
+static void demangle_type(char **type)
+{
+    static const char lead[] = "typeinfo for ";
+    AUTO_FREE char *symbol = string_format("_ZTI%s", *type + (**type == '*'));
+    AUTO_FREE char *name = demangle(symbol);
+    if (string_starts_with(name, lead))
+        string_replace(type, string_copy(name + strlen(lead)));
+}
+
+static void add_death_facts(struct snapshot *snapshot, struct cursor records,
+                            struct process *process)
+{
+    const struct thread *thread = process_find_thread(process, snapshot->signal_tid);
+    inspect_last_words(records, process_stack_of(process, thread), process);
+    if (process->exception_type)
+        demangle_type(&process->exception_type);
+    inspect_libraries(snapshot, process);
+    process->stderr_path = TAKE(snapshot->stderr_path);
+    SWAP(process->stderr_tail, snapshot->stderr_tail);
 }
 
 void analyse(struct snapshot *snapshot, struct cursor records, struct process *process)
@@ -149,5 +176,7 @@ void analyse(struct snapshot *snapshot, struct cursor records, struct process *p
             !thread->wait.name)
             thread->wait.name = native_name_variable(native, thread->wait.address);
     }
+    if (snapshot->is_dead)
+        add_death_facts(snapshot, records, process);
     add_identity(snapshot, process);
 }

@@ -1,6 +1,9 @@
 #include "service/deaths.h"
 
+#include <signal.h>
+
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "death_records.h"
 #include "diagnose/diagnose.h"
 #include "model/signals.h"
@@ -10,6 +13,8 @@
 
 /* A thread that is stuck in the kernel never takes its signal, and a core dump can take minutes. */
 #define PATIENCE_FOR_THREADS (250 * MILLISECOND)
+/* A kill is heard of as it is sent, and a node that is short of memory is slow. */
+#define PATIENCE_FOR_KILLED (2 * SECOND)
 #define MAX_WAITING_PER_USER 32
 #define MAX_BYTES_PER_USER (64 * MIB)
 #define READS_PER_SITE 5
@@ -19,6 +24,7 @@
 struct death {
     struct deaths *owner;
     struct death_record head;
+    struct oom_record oom; /* zero unless the OOM killer chose it */
     struct text records;
     size_t size;
     uint32_t thread_count;
@@ -42,6 +48,21 @@ struct deaths {
     VEC(struct site) sites;
 };
 
+static bool is_kill(const struct death *death)
+{
+    return death->head.signal.number == SIGKILL;
+}
+
+static bool is_oom_kill(const struct death *death)
+{
+    return death->oom.header.type == RECORD_DEATH_OOM;
+}
+
+static uint64_t patience_ends_at(const struct death *death)
+{
+    return death->latest_record_at + (is_kill(death) ? PATIENCE_FOR_KILLED : PATIENCE_FOR_THREADS);
+}
+
 static void report(struct death *death, struct process *process)
 {
     process_identify(process, &death->head.process.sample);
@@ -50,11 +71,17 @@ static void report(struct death *death, struct process *process)
     if (!process->exe)
         process->exe = TAKE(death->known.exe);
     SWAP(process->failed_loads, death->known.failed_loads);
+    free(TAKE(process->oom).cgroup);
+    if (is_oom_kill(death))
+        oom_describe(&death->oom, &process->oom);
 
     AUTO(incident_clear)
     struct incident incident = {.repeats = death->repeats > 1 ? death->repeats : 0};
     VEC_PUSH(&incident.processes, TAKE(*process));
-    diagnose_crash(&incident);
+    if (is_kill(death))
+        diagnose_kill(&incident);
+    else
+        diagnose_crash(&incident);
     publish(death->owner->service->publisher, &incident);
 }
 
@@ -139,7 +166,8 @@ static void end_window(struct deaths *deaths, size_t index)
 static struct site *site_of(struct deaths *deaths, const struct death *death)
 {
     const uint64_t signature =
-        crash_signature(cursor_over(death->records.data, death->records.length));
+        hash_number(crash_signature(cursor_over(death->records.data, death->records.length)),
+                    is_oom_kill(death));
     VEC_FOREACH(site, &deaths->sites)
         if (site->signature == signature)
             return site;
@@ -152,6 +180,10 @@ static void finish_collecting(struct deaths *deaths, size_t index)
 {
     struct death *death = deaths->collecting.items[index];
     VEC_REMOVE(&deaths->collecting, index);
+    if (is_kill(death) && !is_oom_kill(death) && !death->head.is_job) {
+        free_death(death);
+        return;
+    }
     const struct watched_process *watched =
         table_find_same(&deaths->service->table, &death->head.process.sample);
     if (watched) {
@@ -178,7 +210,7 @@ static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
     probes_drain(deaths->service->probes);
     const uint64_t now = clock_monotonic();
     for (size_t i = deaths->collecting.count; i-- > 0;) {
-        const uint64_t due = deaths->collecting.items[i]->latest_record_at + PATIENCE_FOR_THREADS;
+        const uint64_t due = patience_ends_at(deaths->collecting.items[i]);
         if (due <= now)
             finish_collecting(deaths, i);
         else
@@ -209,11 +241,22 @@ static void begin_death(struct deaths *deaths, const struct death_record *head)
     if (workers_own(service->workers, &head->process.sample))
         return;
     deaths_note_exit(deaths, head->process.sample.header.pid);
-    table_note(&service->table, &head->process.sample, now)->has_crashed = true;
+    /* One that outlives its SIGKILL is stuck, and still worth a look. */
+    table_note(&service->table, &head->process.sample, now)->has_crashed |=
+        head->signal.number != SIGKILL;
     struct death *death = NEW(struct death);
     *death = (struct death){.owner = deaths, .head = *head};
     VEC_PUSH(&deaths->collecting, death);
     timer_advance(deaths->timer, now + PATIENCE_FOR_THREADS);
+}
+
+/* The OOM killer names its victim only after the signal, though before the victim can exit. */
+static bool is_complete(const struct death *death)
+{
+    const bool may_yet_be_oom =
+        is_kill(death) && !death->head.signal.sender_comm[0] && !is_oom_kill(death);
+    return death->thread_count == process_live_threads(&death->head.process.sample) &&
+           !may_yet_be_oom;
 }
 
 void deaths_add_record(struct deaths *deaths, const struct record *record)
@@ -223,15 +266,18 @@ void deaths_add_record(struct deaths *deaths, const struct record *record)
         begin_death(deaths, &head);
     }
     const size_t index = find_death(deaths, record->header.pid);
-    if (index == deaths->collecting.count)
+    if (index == deaths->collecting.count ||
+        (record->header.type == RECORD_DEATH_STDERR && !deaths->service->options.quote_stderr))
         return;
     struct death *death = deaths->collecting.items[index];
     text_append(&death->records, record->bytes, record->header.size);
     death->size += record->header.size;
     if (record->header.type == RECORD_DEATH || record->header.type == RECORD_DEATH_THREAD)
         death->latest_record_at = clock_monotonic();
-    if (record->header.type == RECORD_DEATH_THREAD &&
-        ++death->thread_count == process_live_threads(&death->head.process.sample))
+    if (record->header.type == RECORD_DEATH_OOM)
+        death->oom = RECORD_AS(oom_record, record);
+    death->thread_count += record->header.type == RECORD_DEATH_THREAD;
+    if (is_complete(death))
         finish_collecting(deaths, index);
 }
 

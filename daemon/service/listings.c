@@ -112,6 +112,8 @@ void listings_add_record(struct listings *listings, const struct record *record)
     } else {
         keeper_end(service->keeper, process->pid);
         libraries_end(process);
+        if (process->is_job)
+            signals_add_job(service->probes->signals, &process->sample);
         wake_for(listings, process);
     }
 }

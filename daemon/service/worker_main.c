@@ -7,6 +7,7 @@
 #include "capture/dead.h"
 #include "capture/live.h"
 #include "capture/modules.h"
+#include "capture/stderr_tail.h"
 #include "capture/targets.h"
 #include "model/records.h"
 #include "model/survey.h"
@@ -119,6 +120,7 @@ static int read_dead(struct cursor records, int fd_count)
     result = confine_to_user(&snapshot.process.credentials, roots[0]);
     if (result < 0)
         return result;
+    stderr_tail_capture(records, &sources, own_fds, &snapshot);
     dead_find_modules(&snapshot, &sources);
     modules_open_handles(&snapshot, own_fds);
     closep(&own_fds);

@@ -1,0 +1,132 @@
+/* Whether a SIGKILL is worth a report, and how memory stood when the kernel sent one. */
+#pragma once
+
+#include "file_reader.h"
+#include "python_copy.h"
+#include "task_reader.h"
+
+#define MAX_CGROUP_DEPTH 16
+#define PAGES_PER_CHARGE 64
+
+enum {
+    MM_FILEPAGES,
+    MM_ANONPAGES,
+    MM_SHMEMPAGES = 3
+};
+
+/* Filled by the daemon. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 16384);
+    __type(key, struct job_key);
+    __type(value, uint8_t);
+} jobs SEC(".maps");
+
+/* The latest SIGKILL that the kernel sent from this CPU. The OOM killer sends one and then marks
+ * its victim, with preemption off. */
+struct kernel_kill {
+    uint64_t task, tid;
+    struct oom_record record;
+};
+DEFINE_SCRATCH(kernel_kill)
+
+static __always_inline bool is_listed_job(const struct task_struct *task, uint64_t exec_count)
+{
+    const struct job_key key = {BPF_CORE_READ(task, group_leader, start_time), exec_count,
+                                visible_pid(task)};
+    return bpf_map_lookup_elem(&jobs, &key) != NULL;
+}
+
+/* The daemon may not have met the process yet, if it was only just forked or started. */
+static __always_inline bool is_job(const struct task_struct *task)
+{
+    struct file_key program;
+    read_file_key(&program, BPF_CORE_READ(task, mm, exe_file));
+    return is_listed_job(task, task->self_exec_id) ||
+           is_listed_job(BPF_CORE_READ(task, real_parent), task->self_exec_id) ||
+           bpf_map_lookup_elem(&interpreters, &program);
+}
+
+static __always_inline uint64_t resident_bytes(const struct mm_struct *mm, uint64_t kind)
+{
+    const struct mm_struct___6_1 *old = (const void *)mm;
+    uint64_t offset;
+    if (bpf_core_field_exists(old->rss_stat.count))
+        offset = bpf_core_field_offset(old->rss_stat.count) + kind * sizeof(int64_t);
+    else if (bpf_core_field_exists(mm->rss_stat))
+        offset = bpf_core_field_offset(mm->rss_stat) +
+                 kind * bpf_core_type_size(struct percpu_counter) +
+                 bpf_core_field_offset(struct percpu_counter, count);
+    else
+        return 0;
+    const int64_t pages = (int64_t)read_kernel_word((uint64_t)mm + offset);
+    return pages > 0 ? pages * USER_PAGE_SIZE : 0;
+}
+
+/* Others may have freed a little since the charge failed. */
+static __always_inline bool is_at_limit(uint64_t usage, uint64_t limit)
+{
+    return usage + limit / 16 + PAGES_PER_CHARGE >= limit;
+}
+
+/* Returns the parent, or 0 once the cgroup that is out of memory has been noted. */
+VERIFIED_ONCE uint64_t consider_cgroup(uint64_t cgroup_address)
+{
+    const struct mem_cgroup *cgroup = (const void *)cgroup_address;
+    struct kernel_kill *kill = get_kernel_kill();
+    if (!kill || !bpf_core_field_exists(cgroup->memory))
+        return 0;
+    uint64_t limit = BPF_CORE_READ(cgroup, memory.max);
+    if (!is_at_limit(BPF_CORE_READ(cgroup, memory.usage.counter), limit)) {
+        /* Cgroup v1 also limits memory and swap together, never below memory alone. */
+        const uint64_t with_swap = BPF_CORE_READ(cgroup, memsw.max);
+        if (with_swap < limit ||
+            !is_at_limit(BPF_CORE_READ(cgroup, memsw.usage.counter), with_swap))
+            return (uint64_t)BPF_CORE_READ(cgroup, css.parent);
+        limit = with_swap;
+    }
+    kill->record.limit_bytes = limit * USER_PAGE_SIZE;
+    bpf_probe_read_kernel_str(kill->record.cgroup, sizeof(kill->record.cgroup),
+                              BPF_CORE_READ(cgroup, css.cgroup, kn, name));
+    return 0;
+}
+
+static __always_inline uint64_t memory_cgroup_of(const struct task_struct *task)
+{
+    if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, memory_cgrp_id))
+        return 0;
+    const uint64_t index = bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id);
+    return read_kernel_word((uint64_t)BPF_CORE_READ(task, cgroups) +
+                            bpf_core_field_offset(struct css_set, subsys) + index * sizeof(void *));
+}
+
+/* Measured as the signal is sent: a moment later the victim is freeing its memory. */
+static __always_inline void note_kernel_kill(const struct task_struct *victim, uint32_t pid)
+{
+    struct kernel_kill *kill = get_kernel_kill();
+    if (!kill)
+        return;
+    const struct mm_struct *mm = BPF_CORE_READ(victim, mm);
+    kill->task = (uint64_t)victim;
+    kill->tid = victim->pid;
+    kill->record.header = header_of(RECORD_DEATH_OOM, sizeof(kill->record), pid);
+    kill->record.anonymous_bytes = resident_bytes(mm, MM_ANONPAGES);
+    kill->record.file_bytes = resident_bytes(mm, MM_FILEPAGES);
+    kill->record.shared_bytes = resident_bytes(mm, MM_SHMEMPAGES);
+    kill->record.limit_bytes = 0;
+    kill->record.cgroup[0] = '\0';
+    uint64_t cgroup = memory_cgroup_of(victim);
+    for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup; depth++)
+        cgroup = consider_cgroup(cgroup);
+}
+
+/* `victim` is a task on newer kernels and a tid on older ones. The OOM killer also marks tasks that
+ * were dying anyway, and sends those nothing. */
+static __always_inline void confirm_oom_kill(uint64_t victim)
+{
+    struct kernel_kill *kill = get_kernel_kill();
+    if (!kill || !kill->task || (victim != kill->task && victim != kill->tid))
+        return;
+    kill->task = 0;
+    emit(&kill->record, sizeof(kill->record), true);
+}

@@ -1,0 +1,78 @@
+#include "capture/stderr_tail.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "capture/modules.h"
+#include "model/records.h"
+
+#define TAIL_BYTES 8192
+#define MAX_LINES 20
+#define MAX_LINE_BYTES 400
+
+/* A log may have grown since, so its size and time cannot identify it. */
+static int open_same_file(int root, const char *path, const struct file_key *key, int own_fds)
+{
+    const struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                                 .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS};
+    AUTO_CLOSE int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+    struct stat status;
+    if (handle < 0 || fstat(handle, &status) < 0)
+        return -errno;
+    if (status.st_ino != key->inode || (uint64_t)status.st_size < key->size)
+        return -ESTALE;
+    return file_reopen(own_fds, handle);
+}
+
+static void read_lines_before(int fd, uint64_t end, string_list *lines)
+{
+    char bytes[TAIL_BYTES + 1];
+    const uint64_t start = end - MIN(end, TAIL_BYTES);
+    const ssize_t size = pread(fd, bytes, end - start, (off_t)start);
+    /* A progress bar ends its lines with a carriage return. */
+    for (ssize_t i = 0; i < size; i++)
+        if (bytes[i] == '\r' || bytes[i] == '\0')
+            bytes[i] = '\n';
+    bytes[MAX(size, 0)] = '\0';
+
+    char *first = start ? strchr(bytes, '\n') : NULL, *rest;
+    if (!first || !first[1])
+        first = bytes;
+    for (char *line = strtok_r(first, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        if (lines->count == MAX_LINES) {
+            free(lines->items[0]);
+            VEC_REMOVE(lines, 0);
+        }
+        VEC_PUSH(lines, string_shorten(line, MAX_LINE_BYTES));
+    }
+}
+
+void stderr_tail_capture(struct cursor records, const struct file_sources *sources, int own_fds,
+                         struct snapshot *snapshot)
+{
+    struct mapping_record file = {0};
+    for (struct record record; record_next(&records, &record);)
+        if (record.header.type == RECORD_DEATH_STDERR)
+            file = RECORD_AS(mapping_record, &record);
+    AUTO_FREE char *path = mapping_record_path(&file);
+    /* At position 0 nothing was written, and what the file holds is an earlier run's. */
+    if (!path || !file.offset)
+        return;
+
+    AUTO_CLOSE int fd = -ENOENT;
+    for (size_t i = 0; fd < 0 && !(file.flags & MAPPING_DELETED) && i < sources->root_count; i++)
+        fd = open_same_file(sources->roots[i], path, &file.file, own_fds);
+    if (fd < 0) {
+        string_list_add(&snapshot->remarks,
+                        string_format("its stderr, %s, %s", path,
+                                      fd == -EACCES ? "is not readable by the job's user"
+                                                    : "is no longer at its path"));
+        return;
+    }
+    read_lines_before(fd, MIN(file.offset, file.file.size), &snapshot->stderr_tail);
+    snapshot->stderr_path = TAKE(path);
+}

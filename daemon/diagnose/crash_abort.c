@@ -1,0 +1,125 @@
+/* Why a process aborted, in its own words where they were found. */
+#include <signal.h>
+
+#include "base/alloc.h"
+#include "diagnose/crash_rules.h"
+#include "diagnose/frames.h"
+
+#define FRAMES_OF_AN_ABORT 16
+#define MAX_QUOTE_BYTES 240
+
+static const char next_without_words[] =
+    "its reason is usually the last thing on the job's stderr.";
+
+static const struct {
+    const char *message, *cause, *meaning, *next;
+} libc_meanings[] = {
+    {"*: Assertion *failed*", "assertion", "an assertion failed", NEXT_FOR_BUG},
+    {"\\*\\*\\* *detected \\*\\*\\**", "buffer-overflow", "glibc found a buffer overrun",
+     NEXT_FOR_BUG},
+    {"free(): *|malloc(): *|realloc(): *|malloc_consolidate(): *|munmap_chunk(): *|"
+     "mremap_chunk(): *|double free or *|corrupted *",
+     "heap-corruption", "glibc found the heap damaged",
+     "the damage was done earlier, perhaps by other code: run it under AddressSanitizer or "
+     "valgrind."},
+};
+
+/* How many lines of stderr precede the dump that Python's faulthandler adds. */
+static size_t count_own_lines(const string_list *lines)
+{
+    for (size_t i = lines->count; i-- > 0;)
+        if (string_equals(lines->items[i], "Fatal Python error: Aborted"))
+            return i;
+    for (size_t i = 0; i < lines->count; i++)
+        if (string_matches(lines->items[i], "  File \"*\", line * in *") &&
+            !strstr(lines->items[i], ", in "))
+            return 0;
+    return lines->count;
+}
+
+/* The latest line that matches, or NULL. */
+static char *const *find_line(const string_list *lines, const char *patterns)
+{
+    for (size_t i = lines->count; i-- > 0;)
+        if (string_matches(lines->items[i], patterns))
+            return &lines->items[i];
+    return NULL;
+}
+
+static char *quoted(const char *lead, const char *words)
+{
+    AUTO_FREE char *quote = string_shorten(words + strspn(words, " "), MAX_QUOTE_BYTES);
+    return string_format("%s: \"%s\"", lead, quote);
+}
+
+static bool conclude_exception(const struct crash *crash, const char *type, const char *text)
+{
+    AUTO_FREE char *lead = string_format("uncaught C++ exception %s", type);
+    return crash_conclude(crash, "uncaught-exception", text ? quoted(lead, text) : TAKE(lead),
+                          "remove what it complains of, or catch it in the code that called.");
+}
+
+static bool explain_exception(const struct crash *crash)
+{
+    const struct process *process = crash->process;
+    if (!process->exception_type &&
+        !stack_find_function(crash->stack, "__cxa_throw|__cxa_rethrow|std::terminate",
+                             FRAMES_OF_AN_ABORT))
+        return false;
+    if (process->exception_text)
+        return conclude_exception(crash, process->exception_type, process->exception_text);
+
+    const string_list *lines = &process->stderr_tail;
+    char *const *line = find_line(lines, "terminate called *|*terminating * uncaught exception*");
+    const char *quote = line ? strchr(*line, '\'') : NULL;
+    if (quote && string_starts_with(*line, "terminate called after")) {
+        AUTO_FREE char *type = string_copy_n(quote + 1, strcspn(quote + 1, "'"));
+        const bool has_text = line + 1 < VEC_END(lines) && string_starts_with(line[1], "  what():");
+        return conclude_exception(crash, type, has_text ? strchr(line[1], ':') + 1 : NULL);
+    }
+    if (process->exception_type)
+        return conclude_exception(crash, process->exception_type, NULL);
+    if (line && strstr(*line, "without an active exception"))
+        return crash_conclude(crash, "abort",
+                              string_copy("std::terminate was called with no exception"),
+                              "look for a std::thread that is destroyed without a join.");
+    const char *lead = "the C++ runtime terminated the program";
+    return crash_conclude(crash, "uncaught-exception",
+                          line ? quoted(lead, *line) : string_copy(lead),
+                          line ? NEXT_FOR_BUG : next_without_words);
+}
+
+/* In a namespace's first process SIGABRT is ignored, and abort() ends in a fault instead. */
+bool crash_explain_abort(const struct crash *crash)
+{
+    if (crash->signal->number != SIGABRT && !stack_find_function(crash->stack, "abort", 1))
+        return false;
+    const char *message = crash->process->abort_message;
+    if (!message && explain_exception(crash))
+        return true;
+
+    const string_list *lines = &crash->process->stderr_tail;
+    const size_t count = count_own_lines(lines);
+    const char *last_line = count ? lines->items[count - 1] : NULL;
+    ARRAY_FOREACH(known, libc_meanings)
+        if (string_matches(message ?: last_line, known->message))
+            return crash_conclude(crash, known->cause, quoted(known->meaning, message ?: last_line),
+                                  known->next);
+    if (message)
+        return crash_conclude(crash, "abort", quoted("glibc aborted the program", message),
+                              NEXT_FOR_BUG);
+    if (stack_find_function(crash->stack, "__assert_fail", FRAMES_OF_AN_ABORT))
+        return crash_conclude(crash, "assertion", string_copy("an assertion failed"),
+                              "the assertion's text is on the job's stderr.");
+
+    /* These go on with hints or a traceback. */
+    char *const *telling = find_line(lines, "Fatal Python error: *: *|OMP: Error*|*Check failed*");
+    if (!telling && !last_line)
+        return crash_conclude(crash, "abort", string_copy("the program aborted itself"),
+                              next_without_words);
+    return crash_conclude(crash, "abort",
+                          telling
+                              ? quoted("the program aborted itself; stderr has", *telling)
+                              : quoted("the program aborted itself; stderr ends with", last_line),
+                          "read the end of the job's stderr, and the code that called abort.");
+}
