@@ -101,10 +101,10 @@ bool crash_explain_abort(const struct crash *crash)
     const string_list *lines = &crash->process->stderr_tail;
     const size_t count = count_own_lines(lines);
     const char *last_line = count ? lines->items[count - 1] : NULL;
+    const char *words = message ?: last_line;
     ARRAY_FOREACH(known, libc_meanings)
-        if (string_matches(message ?: last_line, known->message))
-            return crash_conclude(crash, known->cause, quoted(known->meaning, message ?: last_line),
-                                  known->next);
+        if (words && string_matches(words, known->message))
+            return crash_conclude(crash, known->cause, quoted(known->meaning, words), known->next);
     if (message)
         return crash_conclude(crash, "abort", quoted("glibc aborted the program", message),
                               NEXT_FOR_BUG);
