@@ -87,7 +87,8 @@ bool find_lost_worker(const struct scene *scene)
         /* A pool's own threads wait like this all the time; only the user's wait counts. */
         if (!child->pid || !actor->matches[RULE_RESULT].rule ||
             !stack_innermost_python(actor->is.stack, true) || !actor_is_stalled(scene, actor) ||
-            scene_is_working(scene, process) || has_busy_child(scene, process))
+            scene_is_working(scene, process) || scene_awaits_outside(scene, process) ||
+            has_busy_child(scene, process))
             continue;
         verdict_blame(scene->incident, &actor->is);
         verdict_set(

@@ -47,11 +47,15 @@ bool find_stuck_handler(const struct scene *scene)
     return false;
 }
 
-/* Blocked on another thread, with nothing at work that could be about to free it. */
+/* Blocked on another thread, with nothing under way that could be about to free it. */
 static bool waits_in_vain(const struct scene *scene, const struct actor *actor)
 {
-    return actor_is_stuck(scene, actor) && actor->wait->address &&
-           !scene_is_working(scene, actor->is.process);
+    if (!actor_is_stuck(scene, actor) || !actor->wait->address ||
+        scene_is_working(scene, actor->is.process))
+        return false;
+    const struct actor *root = scene_root_of(scene, actor);
+    return (root != actor && root->wait->address && !root->wait->timed) ||
+           !scene_awaits_outside(scene, actor->is.process);
 }
 
 bool find_stuck_constructor(const struct scene *scene)
@@ -92,8 +96,10 @@ bool find_never_idle(const struct scene *scene)
     VEC_FOREACH(actor, &scene->actors) {
         const struct rule *shutdown = actor->matches[RULE_SHUTDOWN].rule;
         const struct rule *rule = shutdown ?: actor->matches[RULE_NEVER_IDLE].rule;
+        /* An atexit function waits for Python threads just as the interpreter's shutdown does. */
+        const bool may_await_python = shutdown || actor->matches[RULE_IDLE].rule;
         if (!rule || !waits_in_vain(scene, actor) ||
-            (shutdown && has_python_thread_to_wake(scene, actor->is.process)))
+            (may_await_python && has_python_thread_to_wake(scene, actor->is.process)))
             continue;
         conclude(scene, actor, rule->name,
                  rule->why ? string_copy(rule->why)

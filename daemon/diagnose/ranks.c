@@ -136,9 +136,9 @@ bool find_stuck_ranks(const struct scene *scene)
     const char *other = other_call(&ranks, odd);
     AUTO_FREE char *who = process_label(actor->is.process);
     if (!odd->call) {
-        /* It may be sleeping, polling or downloading on purpose. */
-        const bool is_blocked = actor_is_stuck(scene, actor) && actor->wait->kind != WAIT_SOCKET &&
-                                actor->wait->kind != WAIT_CHILD;
+        /* It may be sleeping, polling, downloading or at a prompt on purpose. */
+        const bool is_blocked = actor_is_stuck(scene, actor) && actor->wait->address &&
+                                !scene_awaits_outside(scene, actor->is.process);
         verdict_set(
             scene->incident, is_blocked ? CONFIDENCE_LIKELY : CONFIDENCE_UNPROVED, "rank-absent",
             string_format(

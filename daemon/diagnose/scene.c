@@ -121,6 +121,31 @@ bool scene_is_working(const struct scene *scene, const struct process *process)
     return false;
 }
 
+static bool awaits_outside(const struct actor *actor)
+{
+    const struct wait *wait = actor->wait;
+    switch (wait->kind) {
+    case WAIT_CHILD:
+        return true;
+    case WAIT_SOCKET:
+        return !wait->is_server && !actor->matches[RULE_RANK].rule;
+    case WAIT_FILE:
+    case WAIT_PIPE_READ:
+    case WAIT_PIPE_WRITE:
+        return actor->thread->motion == MOTION_REPEATING && !wait->timed;
+    default:
+        return false;
+    }
+}
+
+bool scene_awaits_outside(const struct scene *scene, const struct process *process)
+{
+    VEC_FOREACH(actor, &scene->actors)
+        if (awaits_outside(actor) && scene_descends(scene, actor->is.process, process))
+            return true;
+    return false;
+}
+
 bool actor_is_stalled(const struct scene *scene, const struct actor *actor)
 {
     return !actor->is_covered && actor->wait->kind != WAIT_NONE &&

@@ -37,6 +37,10 @@ bool scene_descends(const struct scene *scene, const struct process *process,
 /* Whether any thread of the process, or of a descendant, is getting anywhere. */
 bool scene_is_working(const struct scene *scene, const struct process *process);
 
+/* Whether one of them waits for a server or a helper program, or moves data slowly. That uses next
+ * to no CPU, so it looks like a standstill. */
+bool scene_awaits_outside(const struct scene *scene, const struct process *process);
+
 bool actor_is_working(const struct scene *scene, const struct actor *actor);
 /* In one wait, or repeating one, for the time that makes a hang; and no echo of a known hang. */
 bool actor_is_stalled(const struct scene *scene, const struct actor *actor);
