@@ -9,6 +9,7 @@
 #include "watch/suspects.h"
 
 #define MAX_LOOKS 10
+#define MAX_LOOKS_MISSED 10
 #define MAX_RETRIES 5
 /* How many looks in a row must agree. The more a thread moves, the likelier a coincidence. */
 #define LOOKS_AT_BLOCKED 2
@@ -27,7 +28,7 @@ struct examination {
     int64_t *cost;
     VEC(struct member) members;
     size_t pending; /* workers */
-    uint32_t looks, agreeing_looks;
+    uint32_t looks, agreeing_looks, looks_missed;
     bool is_glance;   /* the look under way */
     bool needs_retry; /* a worker failed, so finding nothing proves nothing */
     bool is_over;
@@ -99,6 +100,21 @@ static bool follow_holders(struct examination *examination, struct incident *inc
         }
     }
     return has_grown;
+}
+
+/* A wait for any child can be ended by one that is not in the group, such as another user's. Naming
+ * that child keeps the others from being taken for all there are. */
+static void note_outside_children(const struct table *table, struct incident *incident)
+{
+    VEC_FOREACH(each, &table->processes) {
+        const struct watched_process *child = *each;
+        struct process *parent = incident_find_process(incident, child->sample.parent_pid);
+        if (!parent || child->has_exited || incident_find_process(incident, child->pid))
+            continue;
+        VEC_FOREACH(thread, &parent->threads)
+            if (thread->wait.kind == WAIT_CHILD && !thread->wait.holder_own_id)
+                thread->wait.holder_own_id = child->pid;
+    }
 }
 
 /* Returns whether guesses apply: a job is among them, and none is paused, which would explain why
@@ -209,6 +225,21 @@ static void weigh_finding(struct examination *examination, struct incident *inci
     end(examination, may_have_another);
 }
 
+/* A thread that repeats a wait, as one that wants the GIL does, can be caught between two of them,
+ * and often is on a busy node. If a lock of its is wanted, such a look has missed the evidence. */
+static bool has_caught_holder_awake(const struct incident *incident)
+{
+    VEC_FOREACH(process, &incident->processes) {
+        VEC_FOREACH(thread, &process->threads) {
+            const uint32_t tid = thread->wait.kind == WAIT_JOIN ? 0 : thread->wait.holder_tid;
+            const struct thread *holder = tid ? process_find_thread(process, tid) : NULL;
+            if (holder && holder->motion == MOTION_REPEATING && holder->wait.kind == WAIT_NONE)
+                return true;
+        }
+    }
+    return false;
+}
+
 static void finish_look(struct examination *examination)
 {
     AUTO(incident_clear) struct incident incident = {0};
@@ -224,8 +255,14 @@ static void finish_look(struct examination *examination)
     const bool has_job = collect_reports(examination, &incident);
     if (follow_holders(examination, &incident))
         return;
+    note_outside_children(&examination->service->table, &incident);
     const bool was_glance = TAKE(examination->is_glance);
-    if (diagnose(examination, &incident, has_job && !was_glance))
+    const bool is_hung = diagnose(examination, &incident, has_job && !was_glance);
+    const bool is_proved = is_hung && incident.confidence == CONFIDENCE_CERTAIN;
+    if (!is_proved && !was_glance && has_caught_holder_awake(&incident) &&
+        examination->looks_missed++ < MAX_LOOKS_MISSED)
+        examination->looks--;
+    else if (is_hung)
         weigh_finding(examination, &incident);
     else if (!(was_glance && has_job && diagnose_wants_stacks(&incident)))
         end(examination, examination->needs_retry);

@@ -6,6 +6,7 @@
 #define PLACE_SPINNING 1
 /* A thread that only wakes to wait again uses far less of a CPU, even under emulation. */
 #define WORKING_CPU_PERCENT 10
+#define LONGEST_IDLE_WAKE_NS 200000
 
 /* Goes by the value that glibc expects in the futex. Conditions and semaphores expect 0. */
 static enum lock_wait guess_lock_wait(const struct thread_sample *sample)
@@ -39,26 +40,37 @@ static void move_to(struct watched_thread *thread, uint64_t place, uint64_t sinc
     thread->has_strayed = false;
 }
 
+/* On a busy node, a thread that repeats a timed wait spends most of its time queued for a CPU. */
+static bool is_only_queued(const struct watched_thread *thread, const struct thread_sample *sample)
+{
+    const uint64_t wakes = (uint32_t)(sample->sleeps - thread->sleeps) + 1ULL;
+    return sample->state == THREAD_RUNNING && thread->is_timed &&
+           sample->cpu_ns - thread->cpu_ns < wakes * LONGEST_IDLE_WAKE_NS;
+}
+
 static void update_place(struct watched_thread *thread, const struct thread_sample *sample,
                          uint64_t now)
 {
     const bool is_running = sample->state == THREAD_RUNNING;
+    const uint64_t cpu = (sample->cpu_ns - thread->cpu_ns) / 1000;
+    const bool has_worked = cpu * 100 > (now - thread->sampled_at) * WORKING_CPU_PERCENT;
+    if (!has_worked && is_only_queued(thread, sample)) {
+        thread->has_strayed = true;
+        return;
+    }
     if (is_running && thread->state == THREAD_RUNNING && sample->sleeps == thread->sleeps) {
         if (thread->place != PLACE_SPINNING)
             move_to(thread, PLACE_SPINNING, thread->sampled_at);
         return;
     }
-    const uint64_t cpu = (sample->cpu_ns - thread->cpu_ns) / 1000;
-    const bool has_worked = cpu * 100 > (now - thread->sampled_at) * WORKING_CPU_PERCENT;
     const uint64_t place = is_running ? 0 : place_of(sample);
-    if (has_worked || !thread->place || thread->place == PLACE_SPINNING)
-        move_to(thread, place, thread->ran_at);
-    else if (place == thread->place)
+    const bool was_waiting = !has_worked && thread->place && thread->place != PLACE_SPINNING;
+    if (was_waiting && place == thread->place)
         thread->has_strayed = false;
-    else if (thread->has_strayed || !(is_running || thread->is_timed))
-        move_to(thread, place, thread->ran_at);
-    else
+    else if (was_waiting && !thread->has_strayed && (is_running || thread->is_timed))
         thread->has_strayed = true;
+    else
+        move_to(thread, place, thread->ran_at);
 }
 
 void motion_update(struct watched_thread *thread, const struct thread_sample *sample, uint64_t now)

@@ -62,6 +62,21 @@ TEST(a_repeated_wait_survives_one_sighting_elsewhere_but_not_two)
     assert_motion(&thread, MOTION_BLOCKED, START + 4 * SECOND);
 }
 
+TEST(a_repeated_wait_survives_being_queued_for_a_cpu_but_not_work)
+{
+    struct watched_thread thread = first_seen(timed_waiter(1));
+    struct thread_sample sample = running_thread(1);
+    for (int i = 0; i < 4; i++) {
+        sample.sleeps = sample.switches = 100 + i / 2;
+        sample.cpu_ns += 20 * NS_PER_US;
+        scan(&thread, &sample);
+        assert_motion(&thread, MOTION_REPEATING, START);
+    }
+    sample.cpu_ns += SECOND / 50 * NS_PER_US;
+    scan(&thread, &sample);
+    assert_motion(&thread, MOTION_SPINNING, START + 4 * SECOND);
+}
+
 TEST(work_between_two_waits_is_progress)
 {
     struct thread_sample sample = timed_waiter(1);
@@ -97,9 +112,10 @@ TEST(an_exiting_thread_never_stalls)
 TEST(locks_and_joins_are_told_from_conditions)
 {
     assert_int_equal(first_seen(mutex_waiter(1)).lock_wait, LOCK_WAIT_LOCK);
-    assert_int_equal(first_seen(futex_waiter(1, FUTEX_LOCK_PI, 0)).lock_wait, LOCK_WAIT_LOCK);
-    assert_int_equal(first_seen(futex_waiter(1, FUTEX_WAIT, FUTEX_WAITERS | 77)).lock_wait,
+    assert_int_equal(first_seen(futex_waiter(1, FUTEX_LOCK_PI_PRIVATE, 0)).lock_wait,
                      LOCK_WAIT_LOCK);
+    assert_int_equal(first_seen(futex_waiter(1, FUTEX_WAIT, FUTEX_WAITERS | 77)).lock_wait,
+                     LOCK_WAIT_PEER);
     assert_int_equal(first_seen(futex_waiter(1, FUTEX_WAIT_BITSET, 77)).lock_wait, LOCK_WAIT_JOIN);
     assert_int_equal(first_seen(condition_waiter(1)).lock_wait, LOCK_WAIT_NONE);
     assert_int_equal(first_seen(timed_waiter(1)).lock_wait, LOCK_WAIT_NONE);
@@ -111,6 +127,7 @@ int main(void)
         cmocka_unit_test(a_wait_stalls_once_it_has_lasted),
         cmocka_unit_test(a_wait_can_be_older_than_the_first_scan),
         cmocka_unit_test(a_repeated_wait_survives_one_sighting_elsewhere_but_not_two),
+        cmocka_unit_test(a_repeated_wait_survives_being_queued_for_a_cpu_but_not_work),
         cmocka_unit_test(work_between_two_waits_is_progress),
         cmocka_unit_test(a_thread_spins_until_it_sleeps),
         cmocka_unit_test(an_exiting_thread_never_stalls),
