@@ -36,6 +36,8 @@ struct rule_match {
     const struct frame *frame;
 };
 
+extern const char builtin_rules_text[];
+
 /* Adds the rules of one file. On an error, adds none and returns "LINE: what is wrong". */
 char *rules_parse(struct rules *rules, const char *text);
 void rules_add_builtin(struct rules *rules);

@@ -10,10 +10,10 @@ static const char *const verdict_names[RULE_VERDICT_COUNT] = {
     "idle", "pool", "never-idle", "shutdown", "suspicious", "result", "collective", "rank"};
 
 __asm__(".pushsection .rodata\n"
+        ".globl builtin_rules_text\n"
         "builtin_rules_text: .incbin \"daemon/diagnose/builtin.rules\"\n"
         ".byte 0\n"
         ".popsection");
-extern const char builtin_rules_text[];
 
 struct parser {
     const char *rest;
@@ -39,7 +39,7 @@ static char *read_line(char *line, int size, void *context)
         return NULL;
     parser->line++;
     parser->rest += strspn(parser->rest, " \t");
-    const size_t length = strcspn(parser->rest, "\n");
+    const size_t length = strcspn(parser->rest, "\r\n");
     if (length >= (size_t)size - 1) {
         fail(parser, parser->line,
              string_format("the line is longer than %d bytes: repeat the key to go on", size - 2));
@@ -47,7 +47,12 @@ static char *read_line(char *line, int size, void *context)
     }
     memcpy(line, parser->rest, length);
     line[length] = '\0';
-    parser->rest += length + (parser->rest[length] == '\n');
+    /* Text pasted from a web page has no-break spaces, which would hide in a pattern. */
+    for (char *at = line; (at = strstr(at, "\xc2\xa0"));)
+        at[0] = at[1] = ' ';
+    parser->rest += length;
+    parser->rest += *parser->rest == '\r';
+    parser->rest += *parser->rest == '\n';
     return line;
 }
 
@@ -99,11 +104,21 @@ static int set_verdict(struct parser *parser, struct rule *rule, const char *val
                 string_format("unknown verdict '%s': use one of %s", value, known.data));
 }
 
+/* inih knows only ';' for a comment after a value. A sentence may have a '#' of its own. */
+static size_t length_of_value(const char *key, const char *value)
+{
+    const bool is_sentence = strcasecmp(key, "why") == 0 || strcasecmp(key, "next") == 0;
+    for (const char *at = value; !is_sentence && *at; at++)
+        if (isspace((unsigned char)at[0]) && at[1] == '#')
+            return at - value;
+    return strlen(value);
+}
+
 static int on_setting(void *context, const char *section, const char *key, const char *raw_value)
 {
     struct parser *parser = context;
     AUTO_FREE char *name = as_slug(section);
-    AUTO_FREE char *value = unwrap(raw_value, strlen(raw_value));
+    AUTO_FREE char *value = unwrap(raw_value, length_of_value(key, raw_value));
     if (!*name)
         return fail(parser, parser->line, string_format("'%s' comes before any [rule-name]", key));
     struct rule *rule = parser->rules.list.count ? VEC_END(&parser->rules.list) - 1 : NULL;
