@@ -76,8 +76,8 @@ struct group_info {
 };
 
 struct cred {
-    kuid_t uid, euid;
-    kgid_t egid;
+    kuid_t uid, euid, suid;
+    kgid_t gid, egid;
     struct group_info *group_info;
 };
 

@@ -22,7 +22,10 @@ static __always_inline void read_process_sample(struct process_sample *sample,
     sample->code_pages = task->mm ? task->mm->exec_vm : 0;
     sample->parent_pid = visible_pid(leader->real_parent);
     sample->live_tid = visible_tid(leader->mm ? leader : task);
-    sample->uid = task->real_cred->uid.val;
+    const struct cred *cred = task->real_cred;
+    sample->uid = cred->uid.val;
+    sample->is_privileged = cred->euid.val != cred->uid.val || cred->suid.val != cred->uid.val ||
+                            cred->egid.val != cred->gid.val;
     sample->thread_count = task->signal->nr_threads;
     bpf_core_read(sample->comm, sizeof(sample->comm), &leader->comm);
 }

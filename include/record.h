@@ -27,7 +27,9 @@ enum record_type {
     RECORD_DEATH_LAST_WORDS,
     RECORD_DEATH_OOM,
     RECORD_DEATH_THREAD,
-    RECORD_CAUGHT, /* made by the daemon, for a worker */
+    RECORD_CAUGHT, /* the daemon makes the rest, for workers */
+    RECORD_REQUESTER,
+    RECORD_REQUEST, /* its JSON */
 };
 
 struct record_header {

@@ -25,13 +25,15 @@ struct root_key {
 
 struct process_sample {
     struct record_header header;
-    uint64_t start_ns;     /* with the pid, names a process for good */
-    uint64_t exec_count;   /* changes at each exec */
-    uint64_t code_pages;   /* changes when a library comes or goes */
-    uint32_t parent_pid;   /* 0 if outside the namespace */
-    uint32_t live_tid;     /* the main thread, or another once that has exited */
-    uint32_t uid;          /* the real one */
-    uint32_t thread_count; /* with an exited main thread */
+    uint64_t start_ns;      /* with the pid, names a process for good */
+    uint64_t exec_count;    /* changes at each exec */
+    uint64_t code_pages;    /* changes when a library comes or goes */
+    uint32_t parent_pid;    /* 0 if outside the namespace */
+    uint32_t live_tid;      /* the main thread, or another once that has exited */
+    uint32_t uid;           /* the real one */
+    uint32_t thread_count;  /* with an exited main thread */
+    uint32_t is_privileged; /* it runs with other rights than its user's */
+    uint32_t padding;
     char comm[COMM_SIZE];
 };
 
@@ -74,4 +76,10 @@ struct thread_detail {
     uint32_t own_tid;        /* as its own PID namespace numbers it */
     uint32_t padding;
     char comm[COMM_SIZE];
+};
+
+/* The ordinary user on whose behalf a worker runs. */
+struct requester_record {
+    struct record_header header;
+    uint32_t uid, gid;
 };

@@ -102,3 +102,13 @@ int cli_print(const char *text)
         log_failure(result, "cannot write the output: %m");
     return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
+
+int cli_explain_service_error(int error, const char *refusal)
+{
+    if (refusal)
+        return log_failure(error, "%s", refusal);
+    if (error == -ENOENT)
+        return log_failure(
+            error, "the service is not running: ask root to start 'mlmon daemon', or use sudo");
+    return log_failure(error, "no answer from the service: %m");
+}

@@ -15,6 +15,7 @@ int verb_run(int argc, char **argv);
 int verb_list(int argc, char **argv);
 int verb_show(int argc, char **argv);
 int verb_dump(int argc, char **argv);
+int verb_trace_futex(int argc, char **argv); /* argv[0] is "trace" */
 
 /* getopt_long, but a bad option is explained in one line before '?' is returned. */
 int cli_next_option(int argc, char **argv, const char *letters, const struct option *options);
@@ -31,3 +32,6 @@ bool cli_wants_colour(int fd);
 
 /* Writes to stdout and returns the exit status, explaining a failed write. */
 int cli_print(const char *text);
+
+/* Logs why a request to the service failed, and returns `error`. */
+int cli_explain_service_error(int error, const char *refusal);

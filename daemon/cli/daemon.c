@@ -4,13 +4,16 @@
 
 #include "base/log.h"
 #include "cli/watch_options.h"
+#include "model/request.h"
 
 static const char help[] =
     "usage: mlmon daemon [OPTION...]\n"
     "\n"
     "Watches every process of this PID namespace, and logs hangs, crashes and failed\n"
     "loads to the journal. Needs root.\n"
-    "\n" WATCH_OPTIONS_HELP;
+    "\n"
+    "      --admin-group NAME let this group see every user's processes and "
+    "incidents\n" WATCH_OPTIONS_HELP;
 
 static int on_stop_signal(UNUSED sd_event_source *source,
                           UNUSED const struct signalfd_siginfo *info, void *service)
@@ -22,7 +25,7 @@ static int on_stop_signal(UNUSED sd_event_source *source,
 
 int verb_daemon(int argc, char **argv)
 {
-    struct service_options options = {.target = SINK_JOURNAL};
+    struct service_options options = {.target = SINK_JOURNAL, .socket_path = CONTROL_SOCKET};
     AUTO(rules_clear) struct rules rules = {0};
     const int status = watch_options_parse(argc, argv, help, &options, &rules);
     if (status >= 0)

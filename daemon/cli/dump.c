@@ -3,15 +3,17 @@
 
 #include "cli/cli.h"
 #include "report/text.h"
+#include "service/client.h"
 
-static const char help[] = "usage: mlmon dump [OPTION...] PID\n"
-                           "\n"
-                           "Shows what every thread of a process is doing, without stopping it.\n"
-                           "Needs root.\n"
-                           "\n"
-                           "      --full  fold and hide no frames\n"
-                           "      --json  print JSON\n"
-                           "  -h, --help  show this help\n";
+static const char help[] =
+    "usage: mlmon dump [OPTION...] PID\n"
+    "\n"
+    "Shows what every thread of a process is doing, without stopping it.\n"
+    "Without root it needs the service, and a process that you could trace.\n"
+    "\n"
+    "      --full  fold and hide no frames\n"
+    "      --json  print JSON\n"
+    "  -h, --help  show this help\n";
 
 static const struct option options[] = {
     {"full", no_argument, NULL, 'F'},
@@ -19,6 +21,16 @@ static const struct option options[] = {
     {"help", no_argument, NULL, 'h'},
     {0},
 };
+
+/* The service also knows the process's history. Root can do without it. */
+static int read_process(uint32_t pid, struct process *process)
+{
+    AUTO_FREE char *refusal = NULL;
+    const int result = client_dump(CONTROL_SOCKET, pid, process, &refusal);
+    if (result == 0)
+        return 0;
+    return geteuid() == 0 ? dump_process(pid, process) : cli_explain_service_error(result, refusal);
+}
 
 int verb_dump(int argc, char **argv)
 {
@@ -39,7 +51,7 @@ int verb_dump(int argc, char **argv)
         return EXIT_USAGE;
 
     AUTO(process_clear) struct process process = {0};
-    if (dump_process(pid, &process) < 0)
+    if (read_process(pid, &process) < 0)
         return EXIT_FAILURE;
     AUTO_TEXT struct text text = {0};
     if (wants_json) {

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "cli/cli.h"
 #include "cli/moment.h"
+#include "service/client.h"
 
 enum {
     OPTION_FILE = 256,
@@ -150,12 +151,38 @@ static const char *name_of_source(const struct journal_source *source)
     return source->files.count ? "one of the files" : string_or(source->directory, "the journal");
 }
 
+/* Returns -ENOENT, and says nothing, if there is no service. */
+static int ask_service(const struct query *query, struct reader **reader)
+{
+    const struct incident_filter *filter = &query->filter;
+    AUTO(request_clear)
+    struct request request = {
+        .kind = REQUEST_JOURNAL,
+        .id = string_copy(filter->id_prefix),
+        .since_us = filter->since_us,
+        .until_us = filter->until_us,
+        .latest = filter->latest,
+        .newest_first = filter->newest_first,
+        .wants_reports = query->reads_reports || query->json != JSON_OFF,
+    };
+    AUTO_FREE char *refusal = NULL;
+    const int fd = client_ask(CONTROL_SOCKET, &request, &refusal);
+    if (fd < 0)
+        return fd == -ENOENT ? fd : cli_explain_service_error(fd, refusal);
+    return reader_open_relay(fd, reader);
+}
+
 int query_open(const struct query *query, struct reader **reader)
 {
     const struct journal_source *source = &query->source;
     const int result = reader_open(source, &query->filter, reader);
     if (result >= 0)
         return 0;
+    if (result == -EACCES && !source->directory && !source->files.count) {
+        const int asked = ask_service(query, reader);
+        if (asked != -ENOENT)
+            return asked;
+    }
     const char *remedy = "check it with 'journalctl --verify'";
     if (result == -EACCES || result == -EPERM)
         remedy = "run this as root, or join the group systemd-journal";

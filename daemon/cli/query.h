@@ -26,6 +26,7 @@ struct query {
     struct incident_filter filter;
     enum json_form json;
     bool no_legend, full;
+    bool reads_reports; /* even without JSON */
 };
 
 /* Returns false, with the exit status, after --help or a mistake. Operands start at optind. */

@@ -92,7 +92,7 @@ static int show_by_id(struct query *query, const char *prefix)
 
 int verb_show(int argc, char **argv)
 {
-    AUTO(query_clear) struct query query = {0};
+    AUTO(query_clear) struct query query = {.reads_reports = true};
     int status;
     if (!query_parse(&query, argc, argv, help, &status))
         return status;

@@ -1,6 +1,7 @@
 #include "cli/watch_options.h"
 
 #include <fcntl.h>
+#include <grp.h>
 
 #include "base/io.h"
 #include "base/log.h"
@@ -12,6 +13,7 @@ enum {
     OPTION_NO_DLOPEN,
     OPTION_NO_STDERR,
     OPTION_RULES,
+    OPTION_ADMIN_GROUP,
     OPTION_JSON,
 };
 
@@ -20,6 +22,7 @@ static const struct option long_options[] = {
     {"no-dlopen", no_argument, NULL, OPTION_NO_DLOPEN},
     {"no-stderr", no_argument, NULL, OPTION_NO_STDERR},
     {"rules", required_argument, NULL, OPTION_RULES},
+    {"admin-group", required_argument, NULL, OPTION_ADMIN_GROUP},
     {"json", no_argument, NULL, OPTION_JSON},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -41,6 +44,16 @@ static bool read_rules(const char *path, struct rules *rules)
     if (error)
         log_error("%s:%s", path, error);
     return !error;
+}
+
+static bool read_group(const char *name, struct service_options *options)
+{
+    const struct group *group = getgrnam(name);
+    char *end;
+    const unsigned long number = strtoul(name, &end, 10);
+    options->admin_group = group ? group->gr_gid : number;
+    options->has_admin_group = group || (end != name && !*end && number < UINT32_MAX);
+    return options->has_admin_group;
 }
 
 int watch_options_parse(int argc, char **argv, const char *help, struct service_options *options,
@@ -70,6 +83,12 @@ int watch_options_parse(int argc, char **argv, const char *help, struct service_
         case OPTION_RULES:
             if (!read_rules(optarg, rules))
                 return EXIT_FAILURE;
+            break;
+        case OPTION_ADMIN_GROUP:
+            if (!options->socket_path)
+                return cli_usage_error(argv[0], "--admin-group is for the daemon");
+            if (!read_group(optarg, options))
+                return cli_usage_error(argv[0], "--admin-group: there is no group '%s'", optarg);
             break;
         case OPTION_JSON:
             options->target = SINK_STDERR_JSON;

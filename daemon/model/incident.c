@@ -58,3 +58,11 @@ bool incident_is_alarm(const struct incident *incident)
 {
     return incident->priority <= LOG_WARNING;
 }
+
+bool incident_is_privileged(const struct incident *incident)
+{
+    VEC_FOREACH(process, &incident->processes)
+        if (process->is_privileged)
+            return true;
+    return false;
+}

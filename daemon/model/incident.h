@@ -55,3 +55,6 @@ struct process *incident_find_process(const struct incident *incident, uint32_t 
 const struct process *incident_subject(const struct incident *incident);
 
 bool incident_is_alarm(const struct incident *incident);
+
+/* Whether it shows a process that its user could not have traced. */
+bool incident_is_privileged(const struct incident *incident);

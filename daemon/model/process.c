@@ -94,6 +94,12 @@ static const struct field lost_child_fields[] = {
 };
 static DEFINE_SCHEMA(lost_child);
 
+static const struct field load_fields[] = {
+    FIELD(load, library, STRING),
+    FIELD(load, age_ms, U64, .always = true),
+};
+static DEFINE_SCHEMA(load);
+
 static const struct field process_fields[] = {
     FIELD(process, pid, U32, .always = true),
     FIELD(process, parent_pid, U32),
@@ -101,11 +107,13 @@ static const struct field process_fields[] = {
     FIELD(process, comm, STRING),
     FIELD(process, exe, STRING),
     FIELD(process, command, STRING),
+    FIELD(process, is_privileged, BOOL),
     FIELD(process, python_version, STRING),
     FIELD(process, signal, OBJECT, .schema = &signal_report_schema),
     FIELD(process, threads, LIST, .schema = &thread_schema, .always = true),
     FIELD(process, stacks, LIST, .schema = &stack_schema, .always = true),
     FIELD(process, failed_loads, LIST, .schema = &failed_load_schema),
+    FIELD(process, loads, LIST, .schema = &load_schema),
     FIELD(process, reads_pipes, STRING_LIST),
     FIELD(process, writes_pipes, STRING_LIST),
     FIELD(process, threads_left_behind, U32),
@@ -133,6 +141,7 @@ void process_identify(struct process *process, const struct process_sample *samp
     process->pid = sample->header.pid;
     process->parent_pid = sample->parent_pid;
     process->uid = sample->uid;
+    process->is_privileged = sample->is_privileged;
     string_replace(&process->comm, string_copy_n(sample->comm, COMM_SIZE));
 }
 

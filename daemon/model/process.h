@@ -117,14 +117,21 @@ struct lost_child {
     uint64_t age_ms;
 };
 
+struct load {
+    char *library;
+    uint64_t age_ms;
+};
+
 struct process {
     uint32_t pid, parent_pid, uid;
     char *comm, *exe, *command;
+    bool is_privileged; /* setuid or setgid */
     char *python_version;
     struct signal_report signal; /* if one killed it */
     VEC(struct thread) threads;
     VEC(struct stack) stacks; /* all different */
     VEC(struct failed_load) failed_loads;
+    VEC(struct load) loads; /* recent ones, latest first; only in a dump by the service */
     string_list reads_pipes, writes_pipes; /* the ends that it has open */
     uint32_t threads_left_behind;          /* by the fork that made it */
     struct lost_child lost_child;          /* the latest */

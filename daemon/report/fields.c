@@ -52,6 +52,8 @@ void fields_of_incident(string_list *fields, const struct incident *incident)
     add_string(fields, "MLMON_HANG_ID", incident->hang_id);
     if (incident->repeats)
         add_number(fields, "MLMON_REPEATS", incident->repeats);
+    if (incident_is_privileged(incident))
+        add_number(fields, "MLMON_PRIVILEGED", 1);
     if (incident->processes.count)
         add_subject(fields, incident_subject(incident));
 

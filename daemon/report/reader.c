@@ -10,12 +10,15 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "report/fields.h"
+#include "report/relay.h"
 
 /* sd-journal decompresses no more of a field than this while a row is read. */
 #define ROW_FIELD_BYTES 512
 
 struct reader {
     sd_journal *journal;
+    FILE *relay; /* in place of the journal */
+    struct relayed_entry relayed;
     struct incident_filter filter;
     uint64_t left;       /* how many more may be returned */
     bool stays_on_entry; /* the journal is on the next incident already */
@@ -43,6 +46,11 @@ static const struct row_field {
 static char **slot_of(struct incident_row *row, const struct row_field *field)
 {
     return (char **)((char *)row + field->offset);
+}
+
+char **incident_row_field(struct incident_row *row, size_t index)
+{
+    return index < ARRAY_SIZE(row_fields) ? slot_of(row, &row_fields[index]) : NULL;
 }
 
 void incident_row_clear(struct incident_row *row)
@@ -101,7 +109,9 @@ static int step(struct reader *reader, bool backwards, struct incident_row *row)
         if (is_early || is_late)
             continue;
         read_row(journal, row);
-        if (is_selected(&reader->filter, row))
+        AUTO_FREE char *privileged =
+            reader->filter.is_own_only ? reader_field(reader, "MLMON_PRIVILEGED") : NULL;
+        if (is_selected(&reader->filter, row) && !privileged)
             return 1;
     }
 }
@@ -173,6 +183,9 @@ int reader_open(const struct journal_source *source, const struct incident_filte
         result = -EACCES;
     if (result >= 0)
         result = sd_journal_add_match(opened->journal, "SYSLOG_IDENTIFIER=" JOURNAL_IDENTIFIER, 0);
+    AUTO_FREE char *own = string_format("MLMON_UID=%u", filter->uid);
+    if (result >= 0 && filter->is_own_only)
+        result = sd_journal_add_match(opened->journal, own, 0);
     if (result >= 0)
         result = seek_start(opened);
     if (result < 0)
@@ -181,14 +194,34 @@ int reader_open(const struct journal_source *source, const struct incident_filte
     return 0;
 }
 
+int reader_open_relay(int fd, struct reader **reader)
+{
+    FILE *relay = fdopen(fd, "r");
+    if (!relay) {
+        close(fd);
+        return -ENOMEM;
+    }
+    *reader = NEW(struct reader);
+    (*reader)->relay = relay;
+    return 0;
+}
+
 void reader_close(struct reader *reader)
 {
+    if (reader->relay)
+        fclose(reader->relay);
+    free(reader->relayed.message);
+    free(reader->relayed.report);
     sd_journal_close(reader->journal);
     free(reader);
 }
 
 int reader_next(struct reader *reader, struct incident_row *row)
 {
+    if (reader->relay) {
+        incident_row_clear(row);
+        return relay_receive(reader->relay, row, &reader->relayed);
+    }
     const int result = reader->left ? step(reader, reader->filter.newest_first, row) : 0;
     reader->left = result > 0 ? reader->left - 1 : 0;
     return result;
@@ -199,6 +232,9 @@ char *reader_field(struct reader *reader, const char *name)
     const void *data;
     size_t size;
     const size_t skip = strlen(name) + strlen("=");
+    if (reader->relay)
+        return string_copy(string_equals(name, "MESSAGE") ? reader->relayed.message
+                                                          : reader->relayed.report);
     sd_journal_set_data_threshold(reader->journal, 0);
     if (sd_journal_get_data(reader->journal, name, &data, &size) < 0 || size < skip)
         return NULL;

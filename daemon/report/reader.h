@@ -20,6 +20,8 @@ struct incident_filter {
     uint32_t latest;             /* only so many, from the end */
     const char *id_prefix;       /* in any letter case */
     bool newest_first;
+    bool is_own_only; /* only those that the user `uid` may see */
+    uint32_t uid;
 };
 
 /* An entry's small fields, made printable. Those that it lacks are NULL; `id` and `kind` never. */
@@ -30,12 +32,17 @@ struct incident_row {
 
 void incident_row_clear(struct incident_row *row);
 
+/* Its strings in a fixed order; NULL past the last. */
+char **incident_row_field(struct incident_row *row, size_t index);
+
 struct reader;
 
 /* Returns -EACCES if there are journal files and those with root's entries cannot be read.
  * `filter`'s strings must outlive the reader. */
 int reader_open(const struct journal_source *source, const struct incident_filter *filter,
                 struct reader **reader);
+/* Reads what the service has selected, from the descriptor, which it takes. */
+int reader_open_relay(int fd, struct reader **reader);
 void reader_close(struct reader *reader);
 DEFINE_POINTER_CLEANUP(struct reader *, reader_close)
 

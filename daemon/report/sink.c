@@ -170,7 +170,10 @@ static void post(struct sink *sink, struct letter *letter)
 
 void sink_submit(struct sink *sink, struct incident *incident)
 {
-    post(sink, letter_of_incident(incident));
+    if (sink->target == SINK_NOWHERE)
+        incident_clear(incident);
+    else
+        post(sink, letter_of_incident(incident));
 }
 
 void sink_log(void *sink, int priority, const char *line)

@@ -15,6 +15,7 @@ enum sink_target {
     SINK_JOURNAL, /* while there is none, says so once and writes text to stderr */
     SINK_STDERR_TEXT,
     SINK_STDERR_JSON, /* one incident a line */
+    SINK_NOWHERE,
 };
 
 struct sink;

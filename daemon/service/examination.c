@@ -117,6 +117,20 @@ static void note_outside_children(const struct table *table, struct incident *in
     }
 }
 
+/* For `mlmon top`: a system call alone cannot tell a mutex from an idle pool's futex. */
+static void remember_lock_waiter(struct watched_process *watched, const struct process *report)
+{
+    const struct thread *longest = NULL;
+    VEC_FOREACH(thread, &report->threads)
+        if ((thread->wait.kind == WAIT_MUTEX || thread->wait.kind == WAIT_RWLOCK) &&
+            thread->wait.holder_tid && (!longest || thread->motion_ms > longest->motion_ms))
+            longest = thread;
+    if (longest)
+        table_remember(watched, &watched->lock_waiter, longest->tid,
+                       string_format("thread %u wants a lock held by thread %u", longest->tid,
+                                     longest->wait.holder_tid));
+}
+
 /* Returns whether guesses apply: a job is among them, and none is paused, which would explain why
  * the others wait. */
 static bool collect_reports(struct examination *examination, struct incident *incident)
@@ -124,10 +138,11 @@ static bool collect_reports(struct examination *examination, struct incident *in
     const uint64_t now = clock_monotonic();
     bool has_job = false, has_paused = false;
     VEC_FOREACH(member, &examination->members) {
-        const struct watched_process *watched = find_watched(member);
+        struct watched_process *watched = find_watched(member);
         if (!watched || watched->has_crashed)
             continue;
         table_report(watched, examination->service->options.hang_after, now, &member->report);
+        remember_lock_waiter(watched, &member->report);
         has_job |= watched->is_job;
         has_paused |= watched->is_paused;
         VEC_PUSH(&incident->processes, TAKE(member->report));

@@ -62,7 +62,8 @@ static void keep_outline(const struct incident *incident, struct incident *outli
                             .uid = subject->uid,
                             .comm = subject->comm,
                             .exe = subject->exe,
-                            .command = subject->command};
+                            .command = subject->command,
+                            .is_privileged = incident_is_privileged(incident)};
     struct incident shallow = *incident;
     shallow.processes.items = &named;
     shallow.processes.count = 1;
@@ -99,6 +100,7 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident)
     process->hang_count++;
     if (!incident_is_alarm(incident)) {
         string_list_add(&process->noted, string_copy(incident->cause));
+        table_remember(process, &process->note, thread->tid, string_copy(incident->why));
         publish(hangs->service->publisher, incident);
         return;
     }
@@ -124,6 +126,19 @@ bool open_hangs_was_noted(const struct open_hangs *hangs, const struct incident 
             if (string_equals(*cause, incident->cause))
                 return true;
     return false;
+}
+
+const struct incident *open_hangs_find(const struct open_hangs *hangs, uint32_t pid,
+                                       uint64_t *began_at)
+{
+    VEC_FOREACH(hang, &hangs->hangs) {
+        VEC_FOREACH(culprit, &hang->incident.culprits) {
+            *began_at = hang->began_at;
+            if (culprit->pid == pid)
+                return &hang->incident;
+        }
+    }
+    return NULL;
 }
 
 void open_hangs_list_culprits(const struct open_hangs *hangs, thread_id_list *culprits)

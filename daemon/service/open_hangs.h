@@ -15,6 +15,10 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident);
  */
 bool open_hangs_was_noted(const struct open_hangs *hangs, const struct incident *incident);
 
+/* The outline of a hang with a culprit in this process, or NULL. */
+const struct incident *open_hangs_find(const struct open_hangs *hangs, uint32_t pid,
+                                       uint64_t *began_at);
+
 /* Appends the culprits of them all. */
 void open_hangs_list_culprits(const struct open_hangs *hangs, thread_id_list *culprits);
 

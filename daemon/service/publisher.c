@@ -25,6 +25,7 @@ struct series {
 
 struct publisher {
     struct sink *sink;
+    struct recent *recent;
     VEC(struct series) series;
 };
 
@@ -55,13 +56,19 @@ static void stamp(struct incident *incident)
     }
 }
 
+static void deliver(struct publisher *publisher, struct incident *incident)
+{
+    recent_add(publisher->recent, incident);
+    sink_submit(publisher->sink, incident);
+}
+
 static void flush_series(struct publisher *publisher, struct series *series)
 {
     if (!series->merged)
         return;
     series->latest.repeats = series->merged > 1 ? series->merged : 0;
     series->merged = 0;
-    sink_submit(publisher->sink, &series->latest);
+    deliver(publisher, &series->latest);
 }
 
 static void end_series(struct publisher *publisher, size_t index)
@@ -102,7 +109,7 @@ void publish(struct publisher *publisher, struct incident *incident)
         }
         series->logged++;
     }
-    sink_submit(publisher->sink, incident);
+    deliver(publisher, incident);
 }
 
 void publisher_tick(struct publisher *publisher, uint64_t now)
@@ -121,12 +128,14 @@ void publisher_tick(struct publisher *publisher, uint64_t now)
     }
 }
 
-int publisher_open(enum sink_target target, bool colour, struct publisher **result_publisher)
+int publisher_open(enum sink_target target, bool colour, struct recent *recent,
+                   struct publisher **result_publisher)
 {
     AUTO_FREE struct publisher *publisher = NEW(struct publisher);
     const int result = sink_open(target, colour, &publisher->sink);
     if (result < 0)
         return result;
+    publisher->recent = recent;
     log_redirect(sink_log, publisher->sink);
     *result_publisher = TAKE(publisher);
     return 0;

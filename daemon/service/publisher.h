@@ -2,11 +2,13 @@
 #pragma once
 
 #include "report/sink.h"
+#include "service/recent.h"
 
 struct publisher;
 
 /* Also takes over the log. */
-int publisher_open(enum sink_target target, bool colour, struct publisher **publisher);
+int publisher_open(enum sink_target target, bool colour, struct recent *recent,
+                   struct publisher **publisher);
 void publisher_close(struct publisher *publisher);
 
 /* An id that is the same whenever these two numbers are, until the node boots again. */

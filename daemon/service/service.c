@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "service/control.h"
 #include "service/deaths.h"
 #include "service/dispatch.h"
 #include "service/examiner.h"
@@ -17,6 +18,7 @@
 #define SCANS_PER_HANG_AFTER 6
 #define SHORTEST_SCAN_INTERVAL (250 * MILLISECOND)
 #define LONGEST_SCAN_INTERVAL (2 * SECOND)
+#define REST_PER_LOOK_TIME 10
 #define STARTING_PATIENCE (15 * SECOND)
 #define STOPPING_PATIENCE (15 * SECOND)
 
@@ -27,6 +29,16 @@ static void log_lost_records(struct service *service)
         log_warning("the event ring was full: %llu records were lost, and incidents with them",
                     (unsigned long long)(lost - service->lost_records));
     service->lost_records = lost;
+}
+
+void service_look_for_new_processes(struct service *service)
+{
+    AUTO_TEXT struct text samples = {0};
+    const uint64_t now = clock_monotonic();
+    if (now < service->next_look_at || waits_sample(service->probes->waits, &samples) < 0)
+        return;
+    table_note_processes(&service->table, samples.data, samples.length, now);
+    service->next_look_at = now + (clock_monotonic() - now) * REST_PER_LOOK_TIME;
 }
 
 static void scan(struct service *service)
@@ -51,6 +63,8 @@ static void scan(struct service *service)
         load_notes_tick(service, *process, now);
     publisher_tick(service->publisher, now);
     log_lost_records(service);
+    own_cost_update(&service->cost, now);
+    service->scanned_at_us = clock_realtime();
 }
 
 static int on_scan_timer(sd_event_source *timer, UNUSED uint64_t time, void *context)
@@ -77,7 +91,8 @@ static int on_child_signal(UNUSED sd_event_source *source,
     struct service *service = context;
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-        if (!workers_reap(service->workers, pid, status) && service->options.on_child_exit)
+        if (!workers_reap(service->workers, pid, status) &&
+            !workers_reap(service->client_workers, pid, status) && service->options.on_child_exit)
             service->options.on_child_exit(service->options.context, pid, status);
     return 0;
 }
@@ -93,8 +108,8 @@ static int open_loop(struct service *service)
     if (result >= 0)
         result = errands_open(service->loop, &service->errands);
     if (result >= 0)
-        result =
-            publisher_open(service->options.target, service->options.colour, &service->publisher);
+        result = publisher_open(service->options.target, service->options.colour, service->recent,
+                                &service->publisher);
     return result;
 }
 
@@ -122,6 +137,7 @@ int service_open(const struct service_options *options, struct service **result_
     workers_prepare_process();
     AUTO(service_closep) struct service *service = NEW(struct service);
     service->options = *options;
+    service->recent = NEW(struct recent);
     service->table = (struct table){.on_forget = dispatch_departure, .context = service};
     int result = probes_open(
         &(struct probe_options){
@@ -138,6 +154,7 @@ int service_open(const struct service_options *options, struct service **result_
         return log_failure(result, "cannot start the event loop: %m");
 
     service->workers = workers_new(service->loop);
+    service->client_workers = workers_new(service->loop);
     service->listings = listings_new(service);
     service->keeper = keeper_new(service);
     service->deaths = deaths_new(service);
@@ -146,6 +163,7 @@ int service_open(const struct service_options *options, struct service **result_
     service->scan_timer = timer_add(service->loop, on_scan_timer, service);
     on_scan_timer(service->scan_timer, 0, service);
     run_while(service, is_attaching, STARTING_PATIENCE);
+    service->control = options->socket_path ? control_open(service) : NULL;
     *result_service = TAKE(service);
     return 0;
 }
@@ -180,6 +198,9 @@ void service_close(struct service *service)
 {
     service->is_stopping = true;
     if (service->workers) {
+        workers_free(service->client_workers);
+        if (service->control)
+            control_close(service->control);
         workers_free(service->workers);
         deaths_free(service->deaths);
         examiner_free(service->examiner);
@@ -197,6 +218,8 @@ void service_close(struct service *service)
         probes_close(service->probes);
     sd_event_source_disable_unref(service->scan_timer);
     sd_event_unref(service->loop);
+    recent_clear(service->recent);
+    free(service->recent);
     table_clear(&service->table);
     text_clear(&service->samples);
     VEC_FREE(&service->surveyed);

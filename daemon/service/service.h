@@ -18,6 +18,9 @@ struct service_options {
     bool only_descendants;
     enum sink_target target;
     bool colour;
+    const char *socket_path; /* NULL for no control socket */
+    bool has_admin_group;
+    gid_t admin_group; /* its members see what root sees */
     /* Called for each child that is not a worker. */
     void (*on_child_exit)(void *context, pid_t pid, int status);
     void *context;

@@ -3,6 +3,7 @@
 
 #include "probe/probes.h"
 #include "service/errands.h"
+#include "service/own_cost.h"
 #include "service/service.h"
 #include "service/timer.h"
 #include "service/workers.h"
@@ -18,13 +19,17 @@ struct service {
     bool is_stopping;
     sd_event *loop;
     sd_event_source *scan_timer;
-    struct text samples; /* of the latest scan */
+    struct text samples;    /* of the latest scan */
+    uint64_t scanned_at_us; /* since the epoch */
+    uint64_t next_look_at;
+    struct own_cost cost;
     uint64_t lost_records;
     VEC(struct surveyed_file) surveyed; /* oldest first */
 
     struct probes *probes;
     struct table table;
     struct workers *workers;
+    struct workers *client_workers; /* apart, so that no client can hold up detection */
     struct errands *errands;
     struct listings *listings;
     struct keeper *keeper;
@@ -32,4 +37,9 @@ struct service {
     struct examiner *examiner;
     struct open_hangs *open_hangs;
     struct publisher *publisher;
+    struct recent *recent;
+    struct control *control;
 };
+
+/* Adds processes that have started since the last scan, unless that has only just been done. */
+void service_look_for_new_processes(struct service *service);

@@ -14,6 +14,7 @@
 #include "probe/waits.h"
 #include "service/analysis.h"
 #include "service/confine.h"
+#include "service/requester.h"
 #include "service/worker_protocol.h"
 #include "stack/elf_symbols.h"
 #include "stack/python/python.h"
@@ -61,10 +62,11 @@ static int read_live(uint32_t pid, struct cursor records, bool wants_stacks)
     AUTO(snapshot_clear) struct snapshot snapshot = {0};
     AUTO(live_capture_clear) struct live_capture capture = LIVE_CAPTURE(&snapshot, describe);
     AUTO_CLOSE int own_fds = open_own_fds();
-    int result = live_list_threads(&capture, pid);
+    int result = live_list_threads(&capture, pid) ?: requester_may_trace(records, capture.proc_fd);
     if (result == 0 && wants_stacks)
         result = send_what_is_known(&snapshot);
-    result = result ?: live_open_memory(&capture);
+    /* Asked again, since it may have called exec meanwhile. */
+    result = result ?: live_open_memory(&capture) ?: requester_may_trace(records, capture.proc_fd);
     if (result < 0)
         return result;
     if (wants_stacks) {
@@ -185,6 +187,8 @@ int worker_main(int argc, char **argv)
         return -result;
     if (task == TASK_DEATH)
         return -read_dead(records, (int)MIN(fd_count, MAX_WORKER_FDS));
+    if (task == TASK_JOURNAL)
+        return -requester_relay_journal(records, FIRST_WORKER_FD);
     if (task == TASK_SURVEY)
         return -survey(records);
     return -read_live(pid, records, task == TASK_DUMP);

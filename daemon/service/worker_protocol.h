@@ -8,10 +8,11 @@
 #define MAX_WORKER_FDS 100
 
 enum worker_task {
-    TASK_DUMP,   /* a live process; the descriptor is the BPF program that describes threads */
-    TASK_GLANCE, /* the same without stacks */
-    TASK_DEATH,  /* the records of a death; the descriptors are what the keeper held of it */
-    TASK_SURVEY, /* one library, whose O_PATH descriptor is given, of the process in the input */
+    TASK_DUMP,    /* a live process; the descriptor is the BPF program that describes threads */
+    TASK_GLANCE,  /* the same without stacks */
+    TASK_DEATH,   /* the records of a death; the descriptors are what the keeper held of it */
+    TASK_SURVEY,  /* one library, whose O_PATH descriptor is given, of the process in the input */
+    TASK_JOURNAL, /* a client's request for incidents; the descriptor is its socket */
 };
 
 int worker_main(int argc, char **argv);

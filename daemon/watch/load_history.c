@@ -138,3 +138,14 @@ void load_history_report(const struct load_history *history, uint64_t now, struc
                                          });
     }
 }
+
+void load_history_report_loads(const struct load_history *history, uint64_t now,
+                               struct process *process)
+{
+    for (size_t i = history->loads.count; i-- > 0;) {
+        const struct recent_load *load = &history->loads.items[i];
+        if (!load->is_query && !load->has_failed)
+            VEC_PUSH(&process->loads, (struct load){string_copy(load->library),
+                                                    (now - MIN(now, load->time)) / 1000});
+    }
+}

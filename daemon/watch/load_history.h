@@ -37,3 +37,7 @@ void load_history_write_running(const struct load_history *history, struct text 
 
 /* Sets the process's failed loads, latest first. */
 void load_history_report(const struct load_history *history, uint64_t now, struct process *process);
+
+/* Likewise those that have not failed. */
+void load_history_report_loads(const struct load_history *history, uint64_t now,
+                               struct process *process);

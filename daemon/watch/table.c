@@ -49,6 +49,8 @@ static void clear_process(struct watched_process *process)
     VEC_FREE(&process->threads);
     load_history_clear(&process->loads);
     string_list_clear(&process->noted);
+    free(process->note.why);
+    free(process->lock_waiter.why);
     free(process->exe);
 }
 
@@ -123,6 +125,8 @@ static void update_thread(struct watched_process *process, const struct thread_s
     if (!thread)
         thread = VEC_INSERT(&process->threads, thread_position(process, sample->tid),
                             (struct watched_thread){0});
+    if (thread->sampled_at && sample->cpu_ns > thread->cpu_ns)
+        process->cpu_ns += sample->cpu_ns - thread->cpu_ns;
     motion_update(thread, sample, now);
     thread->scan = process->scan;
 }
@@ -145,17 +149,23 @@ static void finish_process(struct watched_process *process, uint64_t now)
             motion_restart(thread, now);
 }
 
-void table_update(struct table *table, const void *records, size_t size, uint64_t now)
+void table_note_processes(struct table *table, const void *records, size_t size, uint64_t now)
 {
     struct record record;
-    table->scan++;
-    /* Processes first: once ids have wrapped, a thread can come before its process. */
     for (struct cursor cursor = cursor_over(records, size); record_next(&cursor, &record);) {
         if (record.header.type == RECORD_PROCESS_SAMPLE) {
             const struct process_sample sample = RECORD_AS(process_sample, &record);
             table_note(table, &sample, now);
         }
     }
+}
+
+void table_update(struct table *table, const void *records, size_t size, uint64_t now)
+{
+    struct record record;
+    table->scan++;
+    /* Processes first: once ids have wrapped, a thread can come before its process. */
+    table_note_processes(table, records, size, now);
     struct watched_process *process = NULL;
     for (struct cursor cursor = cursor_over(records, size); record_next(&cursor, &record);) {
         if (record.header.type != RECORD_THREAD_SAMPLE)
@@ -166,8 +176,11 @@ void table_update(struct table *table, const void *records, size_t size, uint64_
         if (process)
             update_thread(process, &sample, now);
     }
-    VEC_FOREACH(each, &table->processes)
+    VEC_FOREACH(each, &table->processes) {
+        (*each)->cpu_permille = TAKE((*each)->cpu_ns) / MAX(now - table->scanned_at, 1);
         finish_process(*each, now);
+    }
+    table->scanned_at = now;
 }
 
 void table_forget_unseen(struct table *table)
@@ -201,4 +214,13 @@ void table_report(const struct watched_process *watched, uint64_t patience, uint
         thread->motion = motion.motion;
         thread->motion_ms = (now - MIN(now, motion.since)) / 1000;
     }
+}
+
+void table_remember(const struct watched_process *process, struct thread_finding *finding,
+                    uint32_t tid, char *why)
+{
+    const struct watched_thread *thread = table_find_thread(process, tid);
+    free(finding->why);
+    *finding = (struct thread_finding){tid, thread ? thread->place : 0};
+    finding->why = why;
 }

@@ -21,11 +21,20 @@ struct child_loss {
     uint64_t time;
 };
 
+/* What a look found out about a thread. It holds for as long as the thread stays in that place. */
+struct thread_finding {
+    uint32_t tid;
+    uint64_t place;
+    char *why;
+};
+
 struct watched_process {
     uint32_t pid;
     uint32_t scan; /* the last one that saw it */
     struct process_sample sample;
     uint64_t first_seen;
+    uint64_t cpu_ns;       /* so far in this scan */
+    uint32_t cpu_permille; /* between the last two */
     bool is_paused, is_under_examination;
     bool has_crashed, has_exited;
     int exit_status;                    /* as from wait() */
@@ -42,7 +51,8 @@ struct watched_process {
     uint64_t list_at; /* when the next is due */
 
     struct look_history glances, examinations;
-    string_list noted;     /* the causes of its notes, each of which it gets once */
+    string_list noted; /* the causes of its notes, each of which it gets once */
+    struct thread_finding note, lock_waiter;
     uint32_t failed_looks; /* in a row */
 };
 
@@ -51,6 +61,7 @@ typedef void (*process_handler)(void *context, struct watched_process *process);
 struct table {
     VEC(struct watched_process *) processes; /* by pid */
     uint32_t scan;
+    uint64_t scanned_at;
     process_handler on_forget; /* called as a process leaves the table */
     void *context;
 };
@@ -67,6 +78,7 @@ struct watched_thread *table_find_thread(const struct watched_process *process, 
 /* Finds or adds the process, noticing a reused pid and an exec. */
 struct watched_process *table_note(struct table *table, const struct process_sample *sample,
                                    uint64_t now);
+void table_note_processes(struct table *table, const void *records, size_t size, uint64_t now);
 void table_forget(struct table *table, uint32_t pid);
 
 /* Takes the sample records of one scan. Processes that it lacks stay until table_forget_unseen(),
@@ -77,3 +89,7 @@ void table_forget_unseen(struct table *table);
 /* Overwrites in a worker's report all that the daemon knows better, and adds what it lacks. */
 void table_report(const struct watched_process *watched, uint64_t patience, uint64_t now,
                   struct process *process);
+
+/* Takes `why`. */
+void table_remember(const struct watched_process *process, struct thread_finding *finding,
+                    uint32_t tid, char *why);

@@ -1,0 +1,21 @@
+#include "model/request.h"
+
+static const char *const request_kind_names[] = {"unknown",  "node",    "dump",
+                                                 "incident", "journal", NULL};
+
+static const struct field request_fields[] = {
+    FIELD(request, kind, ENUM, .names = request_kind_names),
+    FIELD(request, pid, U32),
+    FIELD(request, id, STRING),
+    FIELD(request, since_us, U64),
+    FIELD(request, until_us, U64),
+    FIELD(request, latest, U32),
+    FIELD(request, newest_first, BOOL),
+    FIELD(request, wants_reports, BOOL),
+};
+DEFINE_SCHEMA(request);
+
+void request_clear(struct request *request)
+{
+    schema_clear(&request_schema, request);
+}

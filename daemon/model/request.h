@@ -1,0 +1,29 @@
+/* What a client asks over the control socket: one line of JSON. The answer starts with a line that
+ * is empty, or else is the reason for a refusal; then comes the body, and the socket is closed. */
+#pragma once
+
+#include "model/schema.h"
+
+#define CONTROL_SOCKET "/run/mlmon/control"
+#define MAX_REQUEST_SIZE 1024
+
+enum request_kind {
+    REQUEST_UNKNOWN,
+    REQUEST_NODE,     /* answered with a struct node */
+    REQUEST_DUMP,     /* of `pid`, with a struct process */
+    REQUEST_INCIDENT, /* a recent one by its whole `id`, with a struct incident */
+    REQUEST_JOURNAL,  /* with entries in the form of report/relay.h */
+};
+
+struct request {
+    enum request_kind kind;
+    uint32_t pid;
+    char *id; /* for the journal, a prefix */
+    uint64_t since_us, until_us;
+    uint32_t latest;
+    bool newest_first, wants_reports;
+};
+
+extern const struct schema request_schema;
+
+void request_clear(struct request *request);

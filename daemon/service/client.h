@@ -1,0 +1,17 @@
+/* The client's end of the control socket. These block, for at most about 20 s. Each returns a
+ * negative errno; -ENOENT means that no service listens, and -EREMOTE that it refused, with its
+ * reason in *refusal, which the caller frees. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "model/node.h"
+#include "model/request.h"
+
+/* Returns a descriptor from which to read the body of the answer. */
+int client_ask(const char *socket_path, const struct request *request, char **refusal);
+
+int client_node(const char *socket_path, struct node *node, char **refusal);
+int client_dump(const char *socket_path, uint32_t pid, struct process *process, char **refusal);
+int client_incident(const char *socket_path, const char *id, struct incident *incident,
+                    char **refusal);
