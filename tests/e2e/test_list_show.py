@@ -11,8 +11,12 @@ from pathlib import Path
 import pytest
 
 from harness import bed
+from harness.report import objects_in
 
 SOCKET = "/run/systemd/journal/socket"
+SHOWN_KEYS = {"id", "fingerprint", "host", "cause", "hang_id", "why", "look", "others", "next",
+              "command", "exe", "code", "function", "module", "offset", "build_id", "file", "line",
+              "cut", "library", "reason"}
 
 
 def datagram(fields):
@@ -201,3 +205,37 @@ def test_a_failed_write_is_an_error(three):
         result = subprocess.run([bed.MLMON, "list"], stdout=full, stderr=subprocess.PIPE,
                                 text=True, env={**os.environ, "LC_ALL": "C"})
     assert result.returncode == 1 and "No space left" in result.stderr
+
+
+def exported_entries(path):
+    """Parses `journalctl -o export`, leaving out the fields that only journald may set."""
+    with path.open("rb") as export:
+        fields = {}
+        for line in export:
+            name, is_text, value = line[:-1].partition(b"=")
+            if not name:
+                yield fields
+                fields = {}
+                continue
+            if not is_text:
+                value = export.read(struct.unpack("<Q", export.read(8))[0] + 1)[:-1]
+            if not name.startswith(b"_"):
+                fields[name.decode()] = value.decode()
+
+
+def test_entries_of_format_1_are_read_whole(journal, mlmon, listed):
+    """The export came from a real daemon. Journals outlive versions, so never make it anew."""
+    entries = list(exported_entries(Path(__file__).with_name("format-1.export")))
+    for fields in entries:
+        send(fields)
+    assert {e["MLMON_KIND"] for e in entries} == {"hang", "crash", "load-failure", "recovered"}
+    assert listed() == [fields["MLMON_ID"][:3] for fields in entries]
+
+    for fields in entries:
+        report = json.loads(fields["MLMON_REPORT"])
+        assert json.loads(mlmon("show", "--json", report["id"]).stdout) == report
+        shown = mlmon("show", "--full", report["id"], check=True)
+        assert shown.stderr == ""
+        for item in objects_in(report):
+            for key in item.keys() & SHOWN_KEYS:
+                assert str(item[key]) in shown.stdout, key
