@@ -1,33 +1,18 @@
 #include "service/dump.h"
 
-#include <signal.h>
-#include <sys/wait.h>
-
 #include "base/log.h"
 #include "probe/waits.h"
-#include "service/workers.h"
+#include "service/lone_worker.h"
 
 struct dump {
-    struct workers *workers;
     struct process *process;
     uint32_t pid;
-    bool is_done;
     int result;
 };
-
-static int on_child_signal(UNUSED sd_event_source *source,
-                           UNUSED const struct signalfd_siginfo *info, void *context)
-{
-    int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-        workers_reap(((struct dump *)context)->workers, pid, status);
-    return 0;
-}
 
 static void on_read(void *context, const struct worker_result *result)
 {
     struct dump *dump = context;
-    dump->is_done = true;
     if (result->error == -ESRCH)
         dump->result =
             log_failure(ESRCH, "no live user process has the pid %u: find it with ps", dump->pid);
@@ -44,25 +29,13 @@ int dump_process(uint32_t pid, struct process *process)
     if (result < 0)
         return result;
 
-    workers_prepare_process();
     struct dump dump = {.process = process, .pid = pid};
-    AUTO(sd_event_unrefp) sd_event *loop = NULL;
-    result = sd_event_new(&loop);
-    if (result >= 0)
-        result = sd_event_add_signal(loop, NULL, SIGCHLD, on_child_signal, &dump);
-    if (result < 0)
-        return log_failure(result, "cannot start the event loop: %m");
-
     const int describer = waits_describer_fd(waits);
-    dump.workers = workers_new(loop);
-    workers_submit(dump.workers, &(struct worker_request){.task = TASK_DUMP,
-                                                          .pid = pid,
-                                                          .fds = &describer,
-                                                          .fd_count = 1,
-                                                          .done = on_read,
-                                                          .context = &dump});
-    while (!dump.is_done && sd_event_run(loop, UINT64_MAX) >= 0)
-        continue;
-    workers_free(dump.workers);
-    return dump.result;
+    result = lone_worker_run(&(struct worker_request){.task = TASK_DUMP,
+                                                      .pid = pid,
+                                                      .fds = &describer,
+                                                      .fd_count = 1,
+                                                      .done = on_read,
+                                                      .context = &dump});
+    return result ?: dump.result;
 }
