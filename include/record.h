@@ -27,6 +27,7 @@ enum record_type {
     RECORD_DEATH_LAST_WORDS,
     RECORD_DEATH_OOM,
     RECORD_DEATH_THREAD,
+    RECORD_FUTEX,  /* futex_records.h */
     RECORD_CAUGHT, /* the daemon makes the rest, for workers */
     RECORD_REQUESTER,
     RECORD_REQUEST, /* its JSON */

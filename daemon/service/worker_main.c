@@ -14,6 +14,7 @@
 #include "probe/waits.h"
 #include "service/analysis.h"
 #include "service/confine.h"
+#include "service/futex_worker.h"
 #include "service/requester.h"
 #include "service/worker_protocol.h"
 #include "stack/elf_symbols.h"
@@ -189,6 +190,8 @@ int worker_main(int argc, char **argv)
         return -read_dead(records, (int)MIN(fd_count, MAX_WORKER_FDS));
     if (task == TASK_JOURNAL)
         return -requester_relay_journal(records, FIRST_WORKER_FD);
+    if (task == TASK_FUTEX_PYTHON || task == TASK_FUTEX_STACKS)
+        return -futex_worker_run(task, pid, records);
     if (task == TASK_SURVEY)
         return -survey(records);
     return -read_live(pid, records, task == TASK_DUMP);

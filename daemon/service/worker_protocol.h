@@ -13,6 +13,8 @@ enum worker_task {
     TASK_DEATH,   /* the records of a death; the descriptors are what the keeper held of it */
     TASK_SURVEY,  /* one library, whose O_PATH descriptor is given, of the process in the input */
     TASK_JOURNAL, /* a client's request for incidents; the descriptor is its socket */
+    TASK_FUTEX_PYTHON, /* where a live process has its interpreter; the descriptor as for a dump */
+    TASK_FUTEX_STACKS, /* the records of a trace of its futexes; likewise */
 };
 
 int worker_main(int argc, char **argv);
