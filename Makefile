@@ -5,7 +5,7 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools*/bpftool /usr/lib/linux-tools/*/bpftool \
 	/usr/sbin/bpftool) bpftool)
 
-LIBRARIES := libbpf libelf libdw liblzma libsystemd json-c libseccomp inih
+LIBRARIES := libbpf libelf libdw liblzma libsystemd json-c libseccomp inih ncursesw
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wwrite-strings -Wvla -Wno-missing-field-initializers
 

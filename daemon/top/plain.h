@@ -1,0 +1,7 @@
+/* One screen as text, for --once and for pipes. */
+#pragma once
+
+#include "base/text.h"
+#include "model/node.h"
+
+void plain_add_node(struct text *text, const struct node *node, bool colour);
