@@ -14,6 +14,7 @@ static const struct {
     {"list", verb_list, "list the incidents in the journal"},
     {"show", verb_show, "show one incident, with all of its threads"},
     {"dump", verb_dump, "show all threads of a live process, without stopping it"},
+    {"top", verb_top, "show the processes of the node live, worst first"},
 };
 
 static int print_help(void)
