@@ -6,6 +6,7 @@
 #include <pwd.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
@@ -91,21 +92,29 @@ static int on_signal(UNUSED sd_event_source *source, const struct signalfd_sigin
 /* Returns a negative errno. */
 static int fork_command(struct command *command, const struct caller *caller)
 {
-    int failure_pipe[2], error = 0;
-    if (pipe2(failure_pipe, O_CLOEXEC) < 0)
+    int channel[2], error = 0;
+    char go_ahead = 0;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) < 0)
         return -errno;
     command->pid = fork();
     if (command->pid == 0) {
+        close(channel[0]);
+        if (read(channel[1], &go_ahead, sizeof(go_ahead)) != sizeof(go_ahead))
+            _exit(EXIT_CANNOT_RUN);
         error = become_command(command, caller);
-        io_write_all(failure_pipe[1], &error, sizeof(error));
+        io_write_all(channel[1], &error, sizeof(error));
         _exit(EXIT_CANNOT_RUN);
     }
     if (command->pid < 0)
         error = errno;
-    close(failure_pipe[1]);
-    while (read(failure_pipe[0], &error, sizeof(error)) < 0 && errno == EINTR)
+    else if (command->before_exec)
+        error = -command->before_exec(command->context, command->pid);
+    close(channel[1]);
+    if (!error)
+        send(channel[0], &go_ahead, sizeof(go_ahead), MSG_NOSIGNAL);
+    while (!error && read(channel[0], &error, sizeof(error)) < 0 && errno == EINTR)
         continue;
-    close(failure_pipe[0]);
+    close(channel[0]);
     return -error;
 }
 

@@ -11,6 +11,9 @@ struct command {
     pid_t pid;
     sigset_t original_mask;
     struct rlimit original_files;
+    /* If set, the new process waits for this. A negative errno, which it has logged, ends that. */
+    int (*before_exec)(void *context, pid_t pid);
+    void *context;
 };
 
 /* Call it before the service is opened: it saves what that changes, blocks the signals to pass on,

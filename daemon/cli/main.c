@@ -15,6 +15,7 @@ static const struct {
     {"show", verb_show, "show one incident, with all of its threads"},
     {"dump", verb_dump, "show all threads of a live process, without stopping it"},
     {"top", verb_top, "show the processes of the node live, worst first"},
+    {"trace", verb_trace, "show the stack at each call of a function"},
 };
 
 static int print_help(void)

@@ -61,6 +61,18 @@ int signals_open(const struct probe_setup *setup, struct signals_bpf **signals)
     return result;
 }
 
+struct kernel_memory_layout signals_find_kernel_memory(const struct probe_setup *setup)
+{
+    AUTO(signals_closep) struct signals_bpf *skeleton = signals_bpf__open();
+    if (!skeleton)
+        return (struct kernel_memory_layout){0};
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, skeleton->obj)
+        bpf_program__set_autoload(program, program == skeleton->progs.calibrate);
+    const bool found = (SKELETON_LOAD(skeleton, setup)) == 0 && calibrate(skeleton);
+    return found ? skeleton->bss->kernel_memory : (struct kernel_memory_layout){0};
+}
+
 void signals_add_job(struct signals_bpf *signals, const struct process_sample *process)
 {
     const struct job_key key = {process->start_ns, process->exec_count, process->header.pid};

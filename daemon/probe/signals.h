@@ -1,6 +1,7 @@
 /* The probes on signal delivery. */
 #pragma once
 
+#include "death_records.h"
 #include "file_records.h"
 #include "probe/skeleton.h"
 #include "python_walk.h"
@@ -10,6 +11,9 @@ struct signals_bpf;
 
 int signals_open(const struct probe_setup *setup, struct signals_bpf **signals);
 void signals_close(struct signals_bpf *signals);
+
+/* For another program that copies stacks. All zeros if it cannot be found. */
+struct kernel_memory_layout signals_find_kernel_memory(const struct probe_setup *setup);
 
 /* Has the probes report a SIGKILL of this process, or of a fork of it. */
 void signals_add_job(struct signals_bpf *signals, const struct process_sample *process);

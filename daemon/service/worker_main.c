@@ -19,6 +19,7 @@
 #include "service/worker_protocol.h"
 #include "stack/elf_symbols.h"
 #include "stack/python/python.h"
+#include "trace/worker_tasks.h"
 
 #define MAX_RECORDS_SIZE (64 * MIB)
 
@@ -45,6 +46,16 @@ static int send_everything(struct snapshot *snapshot, struct cursor records)
         return result;
     AUTO(process_clear) struct process process = {0};
     analyse(snapshot, records, &process);
+    return send_line(schema_to_text(&process_schema, &process));
+}
+
+static int send_calls(struct snapshot *snapshot, struct cursor records)
+{
+    const int result = confine_system_calls();
+    if (result < 0)
+        return result;
+    AUTO(process_clear) struct process process = {0};
+    trace_analyse_calls(snapshot, records, &process);
     return send_line(schema_to_text(&process_schema, &process));
 }
 
@@ -97,7 +108,8 @@ static bool is_directory(int fd)
            S_ISDIR(status.stx_mode);
 }
 
-static int read_dead(struct cursor records, int fd_count)
+static int read_dead(struct cursor records, int fd_count,
+                     int (*send)(struct snapshot *snapshot, struct cursor records))
 {
     AUTO(snapshot_clear) struct snapshot snapshot = {0};
     int result = dead_capture(records, &snapshot) ?: send_what_is_known(&snapshot);
@@ -131,7 +143,7 @@ static int read_dead(struct cursor records, int fd_count)
         close(roots[i]);
     for (size_t i = 0; i < sources.kept_count; i++)
         close(kept[i]);
-    return send_everything(&snapshot, records);
+    return send(&snapshot, records);
 }
 
 static int survey_loader(int fd, struct loader_offsets *loader)
@@ -172,6 +184,13 @@ static int survey(struct cursor records)
     return send_line(survey_to_text(&found));
 }
 
+static int search_file(struct cursor input, int root, enum search_goal goal)
+{
+    AUTO(search_clear) struct search search = {0};
+    return trace_search_file(input, FIRST_WORKER_FD, root, goal, &search)
+               ?: send_line(schema_to_text(&search_schema, &search));
+}
+
 int worker_main(int argc, char **argv)
 {
     if (argc != 4)
@@ -186,8 +205,12 @@ int worker_main(int argc, char **argv)
     const struct cursor records = cursor_over(input.data, input.length);
     if (result < 0)
         return -result;
-    if (task == TASK_DEATH)
-        return -read_dead(records, (int)MIN(fd_count, MAX_WORKER_FDS));
+    if (task == TASK_DEATH || task == TASK_CALLS)
+        return -read_dead(records, (int)MIN(fd_count, MAX_WORKER_FDS),
+                          task == TASK_DEATH ? send_everything : send_calls);
+    if (task == TASK_MATCHES || task == TASK_CLOSE_NAMES)
+        return -search_file(records, fd_count > 1 ? FIRST_WORKER_FD + 1 : -1,
+                            task == TASK_MATCHES ? SEARCH_MATCHES : SEARCH_CLOSE_NAMES);
     if (task == TASK_JOURNAL)
         return -requester_relay_journal(records, FIRST_WORKER_FD);
     if (task == TASK_FUTEX_PYTHON || task == TASK_FUTEX_STACKS)

@@ -15,6 +15,9 @@ enum worker_task {
     TASK_JOURNAL, /* a client's request for incidents; the descriptor is its socket */
     TASK_FUTEX_PYTHON, /* where a live process has its interpreter; the descriptor as for a dump */
     TASK_FUTEX_STACKS, /* the records of a trace of its futexes; likewise */
+    TASK_MATCHES,      /* a traced function's name in one file; that and the root are given */
+    TASK_CLOSE_NAMES,  /* the same, for names that are close to it */
+    TASK_CALLS,        /* the records of traced calls; the descriptors as for a death */
 };
 
 int worker_main(int argc, char **argv);

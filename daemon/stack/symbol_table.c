@@ -107,6 +107,22 @@ void symbol_table_match(Elf *elf, enum symbol_kind kind, const uint64_t *address
     match_in_table(open_table(elf, SHT_SYMTAB), kind, addresses, matches, count);
 }
 
+void symbol_table_visit_functions(Elf *elf, function_visitor visit, void *context)
+{
+    struct table tables[] = {open_table(elf, SHT_DYNSYM), open_table(elf, SHT_SYMTAB)};
+    ARRAY_FOREACH(table, tables) {
+        for (Elf64_Sym symbol; cursor_read(&table->symbols, &symbol, sizeof(symbol));) {
+            const int type = ELF64_ST_TYPE(symbol.st_info);
+            if ((type != STT_FUNC && type != STT_GNU_IFUNC) || !is_defined(&symbol))
+                continue;
+            const char *name;
+            const size_t length = name_of(table, &symbol, &name);
+            if (length)
+                visit(context, &symbol, name, length);
+        }
+    }
+}
+
 static void fill_symbol(Elf *elf, const Elf64_Sym *symbol, struct elf_symbol *wanted)
 {
     const Elf64_Phdr *segment = elf_file_segment_at(elf, symbol->st_value);

@@ -21,5 +21,12 @@ struct symbol_match {
 void symbol_table_match(Elf *elf, enum symbol_kind kind, const uint64_t *addresses,
                         struct symbol_match *matches, size_t count);
 
+/* `name` is mangled, and `length` leaves out its version. */
+typedef void (*function_visitor)(void *context, const Elf64_Sym *symbol, const char *name,
+                                 size_t length);
+
+/* A function that is in both tables is visited twice. */
+void symbol_table_visit_functions(Elf *elf, function_visitor visit, void *context);
+
 /* Fills in those symbols that have no address yet. */
 void symbol_table_find(Elf *elf, struct elf_symbol *symbols, size_t count);

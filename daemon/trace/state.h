@@ -1,0 +1,27 @@
+/* What the parts of a trace of calls share. */
+#pragma once
+
+#include "model/trace.h"
+#include "probe/calls.h"
+#include "service/errands.h"
+#include "service/workers.h"
+#include "trace/holds.h"
+#include "trace/tracer.h"
+
+struct tracer {
+    struct tracer_options options;
+    struct trace trace;
+    sd_event *loop;
+    struct calls_bpf *calls;
+    struct ring_buffer *ring;
+    size_t bytes_left; /* in this turn at the ring */
+    struct workers *workers;
+    struct errands *errands;
+    struct holds *holds; /* NULL unless there is a command */
+    struct files *files;
+    struct targets *targets;
+    struct call_queue *queue;
+    bool is_probing, has_ended;
+    bool has_said_what_matches;
+    int exit_status;
+};
