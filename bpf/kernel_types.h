@@ -121,6 +121,7 @@ struct timespec64 {
 struct inode {
     struct super_block *i_sb;
     unsigned short i_mode;
+    unsigned int i_rdev;
     unsigned long i_ino;
     unsigned int i_nlink;
     long long i_size;
@@ -176,6 +177,7 @@ struct file {
 };
 
 struct fdtable {
+    unsigned int max_fds;
     struct file **fd;
 };
 
@@ -221,7 +223,7 @@ typedef struct {
 struct mm_struct {
     struct maple_tree mm_mt;
     void *pgd;
-    unsigned long exec_vm, start_code, start_stack, arg_start, arg_end;
+    unsigned long exec_vm, start_code, start_stack, arg_start, arg_end, env_start, env_end;
     struct file *exe_file;
     mm_context_t context;
     struct percpu_counter rss_stat[4];
@@ -243,20 +245,23 @@ struct kernfs_node {
     const char *name;
 };
 
-struct cgroup {
-    struct kernfs_node *kn;
-};
-
 struct cgroup_subsys_state {
     struct cgroup *cgroup;
     struct cgroup_subsys_state *parent;
 };
 
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+};
+
 enum cgroup_subsys_id {
+    freezer_cgrp_id,
     memory_cgrp_id
 };
 
 struct css_set {
+    struct cgroup *dfl_cgrp;
     struct cgroup_subsys_state *subsys[1];
 };
 

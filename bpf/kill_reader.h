@@ -2,6 +2,7 @@
 #pragma once
 
 #include "file_reader.h"
+#include "placement.h"
 #include "python_copy.h"
 #include "task_reader.h"
 
@@ -91,15 +92,6 @@ VERIFIED_ONCE uint64_t consider_cgroup(uint64_t cgroup_address)
     return 0;
 }
 
-static __always_inline uint64_t memory_cgroup_of(const struct task_struct *task)
-{
-    if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, memory_cgrp_id))
-        return 0;
-    const uint64_t index = bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id);
-    return read_kernel_word((uint64_t)BPF_CORE_READ(task, cgroups) +
-                            bpf_core_field_offset(struct css_set, subsys) + index * sizeof(void *));
-}
-
 /* Measured as the signal is sent: a moment later the victim is freeing its memory. */
 static __always_inline void note_kernel_kill(const struct task_struct *victim, uint32_t pid)
 {
@@ -115,7 +107,7 @@ static __always_inline void note_kernel_kill(const struct task_struct *victim, u
     kill->record.shared_bytes = resident_bytes(mm, MM_SHMEMPAGES);
     kill->record.limit_bytes = 0;
     kill->record.cgroup[0] = '\0';
-    uint64_t cgroup = memory_cgroup_of(victim);
+    uint64_t cgroup = CONTROLLER_STATE(victim, memory_cgrp_id);
     for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup; depth++)
         cgroup = consider_cgroup(cgroup);
 }

@@ -8,6 +8,7 @@
 #include "file_reader.h"
 #include "kill_reader.h"
 #include "last_words.h"
+#include "placement.h"
 #include "python_copy.h"
 #include "task_reader.h"
 
@@ -37,6 +38,7 @@ enum {
 #define CULPRIT_STACK_LIMIT MAX_RANGE_SIZE
 #define SIBLING_STACK_LIMIT (256 << 10)
 #define ARGUMENTS_LIMIT 4096
+#define ENVIRONMENT_LIMIT (128 << 10)
 #define INSTRUCTION_BYTES 16
 
 struct process_key {
@@ -293,6 +295,11 @@ static __noinline void save_process(const struct task_struct *task, uint32_t pid
         return;
     const uint64_t start = BPF_CORE_READ(mm, arg_start);
     copy_range(start, lower_top(start + ARGUMENTS_LIMIT, start, BPF_CORE_READ(mm, arg_end)));
+    const uint64_t variables = BPF_CORE_READ(mm, env_start);
+    if (BPF_CORE_READ(mm, env_end) > variables)
+        copy_range(variables,
+                   lower_top(variables + ENVIRONMENT_LIMIT, variables, BPF_CORE_READ(mm, env_end)));
+    emit_placement(bpf_get_current_task(), pid, RECORD_DEATH_PLACEMENT);
     emit_stderr(pid);
 }
 

@@ -54,6 +54,8 @@ static __always_inline void read_process_detail(struct process_detail *detail,
     detail->root = read_root_key(task);
     detail->arguments_start = BPF_CORE_READ(mm, arg_start);
     detail->arguments_end = BPF_CORE_READ(mm, arg_end);
+    detail->environment_start = BPF_CORE_READ(mm, env_start);
+    detail->environment_end = BPF_CORE_READ(mm, env_end);
     detail->code_start = BPF_CORE_READ(mm, start_code);
     detail->stack_start = BPF_CORE_READ(mm, start_stack);
     detail->vdso = (uint64_t)BPF_CORE_READ(mm, context.vdso);

@@ -12,7 +12,8 @@ enum record_type {
     RECORD_FORK, /* life_records.h */
     RECORD_EXEC,
     RECORD_EXIT,
-    RECORD_LIBRARIES_BEGIN, /* file_records.h */
+    RECORD_LIBRARIES_BEGIN,     /* file_records.h */
+    RECORD_LIBRARIES_PLACEMENT, /* placement_records.h */
     RECORD_LIBRARY,
     RECORD_LIBRARIES_END,
     RECORD_LOAD, /* load_records.h */
@@ -21,6 +22,7 @@ enum record_type {
     RECORD_DEATH_MAPPING,
     RECORD_DEATH_MEMORY,
     RECORD_DEATH_FILE_PAGE,
+    RECORD_DEATH_PLACEMENT,
     RECORD_DEATH_STDERR,
     RECORD_DEATH_BACKING,
     RECORD_DEATH_LOST_PAGES,

@@ -63,6 +63,7 @@ struct process_detail {
     struct credentials credentials;
     struct root_key root;
     uint64_t arguments_start, arguments_end;
+    uint64_t environment_start, environment_end;
     uint64_t code_start;  /* in the main program */
     uint64_t stack_start; /* the top of the main thread's stack */
     uint64_t vdso;

@@ -9,23 +9,25 @@ void others_clear(struct others *others)
 {
     VEC_FOREACH(group, &others->groups) {
         free(group->activity);
-        VEC_FREE(&group->pids);
+        VEC_FREE(&group->numbers);
     }
     VEC_FREE(&others->groups);
 }
 
 void others_add(struct others *others, const struct process *process, char *activity)
 {
+    const bool is_rank = identity_is_rank(&process->identity);
+    const uint32_t number = is_rank ? strtoul(process->identity.rank, NULL, 10) : process->pid;
     struct other_processes *found = NULL;
     VEC_FOREACH(group, &others->groups)
-        if (string_equals(group->activity, activity))
+        if (group->are_ranks == is_rank && string_equals(group->activity, activity))
             found = group;
-    found = found ?: VEC_PUSH(&others->groups, (struct other_processes){0});
+    found = found ?: VEC_PUSH(&others->groups, (struct other_processes){.are_ranks = is_rank});
     string_replace(&found->activity, activity);
-    size_t place = found->pids.count;
-    while (place > 0 && found->pids.items[place - 1] > process->pid)
+    size_t place = found->numbers.count;
+    while (place > 0 && found->numbers.items[place - 1] > number)
         place--;
-    VEC_INSERT(&found->pids, place, process->pid);
+    VEC_INSERT(&found->numbers, place, number);
 }
 
 char *others_line(const struct others *others)
@@ -33,8 +35,9 @@ char *others_line(const struct others *others)
     struct text line = {0};
     VEC_FOREACH(group, &others->groups) {
         text_separate(&line, "; ");
-        text_format(&line, "pid%s ", plural(group->pids.count));
-        text_add_ranges(&line, group->pids.items, group->pids.count, MAX_RANGES);
+        text_format(&line, "%s%s ", group->are_ranks ? "rank" : "pid",
+                    plural(group->numbers.count));
+        text_add_ranges(&line, group->numbers.items, group->numbers.count, MAX_RANGES);
         text_format(&line, " %s", group->activity);
     }
     return text_take(&line);
@@ -42,5 +45,7 @@ char *others_line(const struct others *others)
 
 char *process_label(const struct process *process)
 {
+    if (identity_is_rank(&process->identity))
+        return string_format("rank %s (pid %u)", process->identity.rank, process->pid);
     return string_format("pid %u", process->pid);
 }

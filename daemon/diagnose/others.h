@@ -5,7 +5,8 @@
 
 struct other_processes {
     char *activity;
-    VEC(uint32_t) pids;
+    bool are_ranks;
+    VEC(uint32_t) numbers; /* ranks or pids, sorted */
 };
 
 struct others {
@@ -14,11 +15,11 @@ struct others {
 
 void others_clear(struct others *others);
 
-/* Takes `activity`, which follows the pids: "in all_reduce". */
+/* Takes `activity`, which follows the numbers: "in all_reduce". */
 void others_add(struct others *others, const struct process *process, char *activity);
 
-/* "pids 12, 14-19 in all_reduce; pid 10 idle", or NULL. */
+/* "ranks 0, 2-7 in all_reduce; pid 10 idle", or NULL. */
 char *others_line(const struct others *others);
 
-/* "pid 12". */
+/* "rank 1 (pid 12)", or "pid 12". */
 char *process_label(const struct process *process);

@@ -7,6 +7,9 @@
 #include "diagnose/hang_rules.h"
 #include "diagnose/others.h"
 
+/* NCCL's default: the others will not wait any longer. */
+#define PEERS_TIMEOUT_MS (10 * 60 * 1000ULL)
+
 struct rank {
     const struct actor *actor; /* the thread in a collective, or else the main one */
     char *call;                /* NULL if it is in none */
@@ -40,7 +43,8 @@ static bool is_in_collective(const struct actor *actor)
 static bool add_rank(const struct scene *scene, const struct process *process, struct ranks *ranks)
 {
     const struct actor *waiter = NULL;
-    bool is_rank = false, is_working = false;
+    bool is_rank = identity_is_rank(&process->identity) && process->python_version,
+         is_working = false;
     VEC_FOREACH(actor, &scene->actors) {
         if (actor->is.process == process) {
             is_rank |= actor->matches[RULE_RANK].rule != NULL;
@@ -137,8 +141,11 @@ bool find_stuck_ranks(const struct scene *scene)
     AUTO_FREE char *who = process_label(actor->is.process);
     if (!odd->call) {
         /* It may be sleeping, polling, downloading or at a prompt on purpose. */
-        const bool is_blocked = actor_is_stuck(scene, actor) && actor->wait->address &&
-                                !scene_awaits_outside(scene, actor->is.process);
+        const bool outsleeps_peers =
+            actor->thread->motion == MOTION_BLOCKED && actor->wait->sleep_ms > PEERS_TIMEOUT_MS;
+        const bool is_blocked =
+            (outsleeps_peers || (actor_is_stuck(scene, actor) && actor->wait->address)) &&
+            !scene_awaits_outside(scene, actor->is.process);
         verdict_set(
             scene->incident, is_blocked ? CONFIDENCE_LIKELY : CONFIDENCE_UNPROVED, "rank-absent",
             string_format(

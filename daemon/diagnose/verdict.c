@@ -121,8 +121,10 @@ static char *other_threads_line(const struct incident *incident)
 static uint64_t hang_duration_ms(const struct incident *incident)
 {
     uint64_t duration = UINT64_MAX;
-    VEC_FOREACH(id, &incident->culprits)
-        duration = MIN(duration, suspect_find(incident, id->pid, id->tid).thread->motion_ms);
+    VEC_FOREACH(id, &incident->culprits) {
+        const struct thread *thread = suspect_find(incident, id->pid, id->tid).thread;
+        duration = MIN(duration, thread ? thread->motion_ms : 0);
+    }
     return duration;
 }
 

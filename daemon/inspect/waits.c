@@ -1,8 +1,11 @@
 #include "inspect/waits.h"
 
 #include <seccomp.h>
+#include <sys/syscall.h>
+#include <time.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "inspect/locks.h"
 
@@ -31,6 +34,27 @@ static enum wait_kind kind_of_call(const struct thread_snapshot *thread)
     return target->file_system ? WAIT_FILE : WAIT_SYSCALL;
 }
 
+/* time.sleep() is one of these three, by Python's version. */
+static uint64_t sleep_ms(struct snapshot *snapshot, const struct thread_sample *sample)
+{
+    const uint64_t *arguments = sample->arguments;
+    const bool is_select =
+        (sample->syscall == SYS_select || sample->syscall == SYS_pselect6) && !arguments[0];
+    const uint64_t address = is_select                                ? arguments[4]
+                             : sample->syscall == SYS_clock_nanosleep ? arguments[2]
+                                                                      : arguments[0];
+    uint64_t seconds;
+    if ((!is_select && sample->syscall != SYS_clock_nanosleep &&
+         sample->syscall != SYS_nanosleep) ||
+        !memory_read(&snapshot->memory, address, &seconds, sizeof(seconds)))
+        return 0;
+    if (sample->syscall == SYS_clock_nanosleep && (arguments[1] & TIMER_ABSTIME))
+        seconds -=
+            MIN(seconds,
+                (arguments[0] == CLOCK_REALTIME ? clock_realtime() : clock_monotonic()) / SECOND);
+    return MIN(seconds, UINT32_MAX) * 1000;
+}
+
 void inspect_wait(struct snapshot *snapshot, const struct thread_snapshot *thread,
                   const struct stack *stack, struct wait *wait)
 {
@@ -47,6 +71,7 @@ void inspect_wait(struct snapshot *snapshot, const struct thread_snapshot *threa
     wait->kind = kind_of_call(thread);
     wait->syscall = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, sample->syscall);
     wait->timed = thread_call_is_timed(sample);
+    wait->sleep_ms = sleep_ms(snapshot, sample);
     wait->is_server = target->is_server;
     wait->holder_pid = target->lock_holder;
     wait->holder_own_id = thread_call_child(sample);

@@ -25,6 +25,7 @@ static const struct field incident_fields[] = {
     FIELD(incident, duration_ms, U64),
     FIELD(incident, repeats, U32),
     FIELD(incident, hang_id, STRING),
+    FIELD(incident, follows_id, STRING),
     FIELD(incident, why, STRING),
     FIELD(incident, look, STRING),
     FIELD(incident, others, STRING),

@@ -37,6 +37,7 @@ struct incident {
     uint64_t duration_ms; /* of a hang */
     uint32_t repeats;     /* how many like it this entry stands for, if more than itself */
     char *hang_id;        /* the hang that a `recovered` entry ends */
+    char *follows_id;     /* the failure of which this is a consequence */
     char *why, *look, *others, *next;
     VEC(struct thread_id) culprits; /* the threads to read, in order */
     VEC(struct process) processes;  /* the first is the one to blame */

@@ -9,6 +9,7 @@ static const struct field node_row_fields[] = {
     FIELD(node_row, uid, U32, .always = true),
     FIELD(node_row, comm, STRING),
     FIELD(node_row, exe, STRING),
+    FIELD(node_row, identity, OBJECT, .schema = &identity_schema),
     FIELD(node_row, is_job, BOOL),
     FIELD(node_row, state, ENUM, .names = row_state_names, .always = true),
     FIELD(node_row, threads, U32, .always = true),

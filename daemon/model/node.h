@@ -18,6 +18,7 @@ enum row_state {
 struct node_row {
     uint32_t pid, parent_pid, uid;
     char *comm, *exe;
+    struct identity identity;
     bool is_job;
     enum row_state state;
     uint32_t threads, running, blocked;

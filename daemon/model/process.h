@@ -1,6 +1,7 @@
 /* What was found out about one process: a worker's result, and part of an incident. */
 #pragma once
 
+#include "model/identity.h"
 #include "model/stack.h"
 #include "task_records.h"
 
@@ -30,6 +31,7 @@ struct wait {
     char *name;       /* a lock's symbol, a file, a pipe, or a socket's peer */
     char *file_system;
     bool timed;
+    uint64_t sleep_ms;               /* how long a sleep was asked for, or has left */
     bool shared;                     /* other processes can reach the futex */
     bool is_server;                  /* the socket was accepted here */
     uint32_t holder_pid, holder_tid; /* who must act for the wait to end */
@@ -126,6 +128,7 @@ struct process {
     uint32_t pid, parent_pid, uid;
     char *comm, *exe, *command;
     bool is_privileged; /* setuid or setgid */
+    struct identity identity;
     char *python_version;
     struct signal_report signal; /* if one killed it */
     VEC(struct thread) threads;

@@ -1,6 +1,7 @@
 #include "model/records.h"
 
 #include "base/text.h"
+#include "model/secrets.h"
 
 #define MAX_COMMAND_LENGTH 2048
 
@@ -63,5 +64,6 @@ char *command_from_arguments(const char *arguments, size_t size)
         }
         at += length + 1;
     }
-    return string_shorten(command.data, MAX_COMMAND_LENGTH);
+    AUTO_FREE char *masked = secrets_mask(command.data);
+    return string_shorten(masked, MAX_COMMAND_LENGTH);
 }

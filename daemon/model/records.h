@@ -32,5 +32,5 @@ uint32_t process_live_threads(const struct process_sample *process);
 
 bool file_key_equals(const struct file_key *a, const struct file_key *b);
 
-/* A command line from its NUL-separated arguments; NULL if there are none. */
+/* A command line from its NUL-separated arguments, with secrets masked; NULL if there are none. */
 char *command_from_arguments(const char *arguments, size_t size);

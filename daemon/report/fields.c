@@ -27,6 +27,21 @@ static void add_number(string_list *fields, const char *name, uint32_t value)
     VEC_PUSH(fields, string_format("%s=%" PRIu32, name, value));
 }
 
+static void add_identity(string_list *fields, const struct identity *identity)
+{
+    add_string(fields, "MLMON_USER", identity->user);
+    add_string(fields, "MLMON_UNIT", identity->unit);
+    add_string(fields, "MLMON_JOB", identity->job);
+    add_string(fields, "MLMON_STEP", identity->step);
+    add_string(fields, "MLMON_RANK", identity->rank);
+    add_string(fields, "MLMON_POD", identity->pod);
+    add_string(fields, "MLMON_CONTAINER", identity->container);
+    VEC_FOREACH(gpu, &identity->gpus) {
+        AUTO_FREE char *name = gpu_name(gpu);
+        add_string(fields, "MLMON_GPU", name);
+    }
+}
+
 static void add_subject(string_list *fields, const struct process *subject)
 {
     AUTO_FREE char *command = report_short_command(subject);
@@ -36,6 +51,7 @@ static void add_subject(string_list *fields, const struct process *subject)
     add_string(fields, "MLMON_COMM", subject->comm);
     add_string(fields, "MLMON_EXE", subject->exe);
     add_string(fields, "MLMON_SIGNAL", subject->signal.name);
+    add_identity(fields, &subject->identity);
 }
 
 void fields_of_incident(string_list *fields, const struct incident *incident)
@@ -50,6 +66,7 @@ void fields_of_incident(string_list *fields, const struct incident *incident)
     add_string(fields, "MLMON_CAUSE", incident->cause);
     add_string(fields, "MLMON_FINGERPRINT", incident->fingerprint);
     add_string(fields, "MLMON_HANG_ID", incident->hang_id);
+    add_string(fields, "MLMON_FOLLOWS_ID", incident->follows_id);
     if (incident->repeats)
         add_number(fields, "MLMON_REPEATS", incident->repeats);
     if (incident_is_privileged(incident))

@@ -62,6 +62,39 @@ static void add_verdict(struct text *text, const struct incident *incident)
                     duration_format(incident->duration_ms * MILLISECOND).text);
 }
 
+static void add_job(struct text *text, const struct identity *identity)
+{
+    if (identity->job)
+        paint(text, false, PAINT_PLAIN, ", job %s", identity->job);
+    if (identity->rank)
+        paint(text, false, PAINT_PLAIN, "%s rank %s", identity->job ? "" : ",", identity->rank);
+}
+
+static void add_placement(struct text *text, const struct identity *identity,
+                          struct text_style style)
+{
+    const struct {
+        const char *label, *value;
+    } parts[] = {
+        {"user", identity->user}, {"job", identity->job},
+        {"step", identity->step}, {identity->is_helper ? "helper of rank" : "rank", identity->rank},
+        {"pod", identity->pod},   {"container", identity->container},
+        {"unit", identity->unit},
+    };
+    AUTO_TEXT struct text line = {0};
+    ARRAY_FOREACH(part, parts)
+        if (part->value)
+            text_format(&line, "%s%s %s", line.length ? ", " : "", part->label, part->value);
+    VEC_FOREACH(gpu, &identity->gpus) {
+        AUTO_FREE char *name = gpu_name(gpu);
+        text_format(&line, "%sGPU %s", line.length ? ", " : "", name);
+    }
+    if (!line.length)
+        return;
+    paint(text, style.colour, PAINT_FAINT, "  %s", line.data);
+    text_add(text, "\n");
+}
+
 static void add_first_line(struct text *text, const struct incident *incident,
                            struct text_style style)
 {
@@ -73,6 +106,7 @@ static void add_first_line(struct text *text, const struct incident *incident,
         const struct process *subject = incident_subject(incident);
         AUTO_FREE char *command = report_short_command(subject);
         text_format(text, ": %s, pid %" PRIu32, command, subject->pid);
+        add_job(text, &subject->identity);
     }
     if (incident->repeats > 1)
         text_format(text, ", %" PRIu32 " times", incident->repeats);
@@ -210,6 +244,7 @@ static void add_process(struct text *text, const struct process *process,
           string_or(process->exe, "unknown executable"), process->uid, process->parent_pid,
           process->threads.count, plural(process->threads.count));
     text_add(text, "\n");
+    add_placement(text, &process->identity, style);
     add_failed_loads(text, process, style, SIZE_MAX);
     add_duplicate_runtimes(text, process, style);
     add_stderr(text, process, style, SIZE_MAX);

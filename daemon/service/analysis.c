@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "inspect/environment.h"
 #include "inspect/faults.h"
 #include "inspect/handlers.h"
 #include "inspect/last_words.h"
@@ -45,9 +46,10 @@ static struct thread *add_thread(struct snapshot *snapshot, const struct thread_
     return VEC_PUSH(&process->threads, thread);
 }
 
-static void add_identity(const struct snapshot *snapshot, struct process *process)
+static void add_identity(struct snapshot *snapshot, struct process *process)
 {
     process_identify(process, &snapshot->process.sample);
+    inspect_environment(snapshot, &process->identity);
     process->exe = string_copy(snapshot->exe);
     process->command = string_copy(snapshot->command);
     if (snapshot->is_dead && !process->signal.name)

@@ -7,6 +7,7 @@
 #include "probe/caught.h"
 #include "service/node_view.h"
 #include "service/recent.h"
+#include "service/reports.h"
 
 struct pending_dump {
     struct service *service;
@@ -39,7 +40,7 @@ static void on_dumped(void *context, const struct worker_result *result)
                           string_or(result->failure, "wrote nonsense"));
     } else {
         const uint64_t now = clock_monotonic();
-        table_report(watched, dump->service->options.hang_after, now, &process);
+        report_complete(dump->service, watched, &process);
         load_history_report_loads(&watched->loads, now, &process);
         AUTO_FREE char *json = schema_to_text(&process_schema, &process);
         connection_answer(dump->connection, json);

@@ -7,6 +7,7 @@
 #include "death_records.h"
 #include "diagnose/diagnose.h"
 #include "model/signals.h"
+#include "service/identities.h"
 #include "service/keeper.h"
 #include "service/publisher.h"
 #include "watch/crash_signature.h"
@@ -30,6 +31,9 @@ struct death {
     uint32_t thread_count;
     uint32_t repeats; /* how many crashes it stands for */
     uint64_t latest_record_at;
+    struct watched_process remains; /* its identity, which is forgotten at its exit */
+    bool is_read;
+    struct process report;
     struct process known; /* what the daemon knew of it, which is forgotten at its exit */
 };
 
@@ -71,6 +75,8 @@ static void report(struct death *death, struct process *process)
     if (!process->exe)
         process->exe = TAKE(death->known.exe);
     SWAP(process->failed_loads, death->known.failed_loads);
+    identities_complete(death->owner->service->identities, &death->remains, process->uid,
+                        &process->identity);
     free(TAKE(process->oom).cgroup);
     if (is_oom_kill(death))
         oom_describe(&death->oom, &process->oom);
@@ -82,26 +88,54 @@ static void report(struct death *death, struct process *process)
         diagnose_kill(&incident);
     else
         diagnose_crash(&incident);
-    publish(death->owner->service->publisher, &incident);
+    publish_death(death->owner->service->publisher, &incident,
+                  death->head.process.sample.start_ns / 1000);
 }
 
 static void free_death(struct death *death)
 {
     text_clear(&death->records);
     process_clear(&death->known);
+    identity_clear(&death->remains.placement);
+    identity_clear(&death->remains.environment);
     free(death);
+}
+
+/* Siblings are reported in the order in which they died, since the first is the cause. */
+static bool waits_for_sibling(const struct deaths *deaths, size_t index)
+{
+    const struct process_sample *process = &deaths->being_read.items[index]->head.process.sample;
+    for (size_t i = 0; i < index; i++) {
+        const struct process_sample *earlier = &deaths->being_read.items[i]->head.process.sample;
+        if (earlier->parent_pid == process->parent_pid && earlier->uid == process->uid)
+            return true;
+    }
+    return false;
+}
+
+static void report_unread(struct death *death, const char *why)
+{
+    worker_result_to_process(&(struct worker_result){.failure = why}, &death->report);
+    report(death, &death->report);
+    free_death(death);
 }
 
 static void on_read(void *context, const struct worker_result *result)
 {
     struct death *death = context;
-    struct process process = {0};
-    worker_result_to_process(result, &process);
-    report(death, &process);
-    for (size_t i = 0; i < death->owner->being_read.count; i++)
-        if (death->owner->being_read.items[i] == death)
-            VEC_REMOVE(&death->owner->being_read, i);
-    free_death(death);
+    struct deaths *deaths = death->owner;
+    worker_result_to_process(result, &death->report);
+    death->is_read = true;
+    for (size_t i = 0; i < deaths->being_read.count;) {
+        death = deaths->being_read.items[i];
+        if (!death->is_read || waits_for_sibling(deaths, i)) {
+            i++;
+            continue;
+        }
+        VEC_REMOVE(&deaths->being_read, i);
+        report(death, &death->report);
+        free_death(death);
+    }
 }
 
 static size_t find_held_files(const struct death *death, int fds[MAX_WORKER_FDS])
@@ -134,7 +168,7 @@ static void hand_to_worker(struct deaths *deaths, struct death *death)
 {
     const struct process_sample *process = &death->head.process.sample;
     if (!has_user_room(deaths, process->uid)) {
-        on_read(death, &(struct worker_result){.failure = "had too many crashes waiting"});
+        report_unread(death, "had too many crashes waiting");
         return;
     }
     int fds[MAX_WORKER_FDS];
@@ -189,6 +223,10 @@ static void finish_collecting(struct deaths *deaths, size_t index)
     if (watched) {
         table_report(watched, 0, clock_monotonic(), &death->known);
         load_history_write_running(&watched->loads, &death->records);
+        identity_complete(&death->remains.environment, &watched->environment);
+        if (!death->remains.has_placement)
+            identity_complete(&death->remains.placement, &watched->placement);
+        death->remains.has_placement |= watched->has_placement;
     }
 
     struct site *site = site_of(deaths, death);
@@ -274,6 +312,12 @@ void deaths_add_record(struct deaths *deaths, const struct record *record)
     death->size += record->header.size;
     if (record->header.type == RECORD_DEATH || record->header.type == RECORD_DEATH_THREAD)
         death->latest_record_at = clock_monotonic();
+    if (record->header.type == RECORD_DEATH) {
+        death->remains.sample = death->head.process.sample;
+        identities_learn(deaths->service->identities, &death->remains);
+    }
+    if (record->header.type == RECORD_DEATH_PLACEMENT)
+        identities_place(&death->remains, record);
     if (record->header.type == RECORD_DEATH_OOM)
         death->oom = RECORD_AS(oom_record, record);
     death->thread_count += record->header.type == RECORD_DEATH_THREAD;
@@ -305,12 +349,12 @@ struct deaths *deaths_new(struct service *service)
 
 void deaths_free(struct deaths *deaths)
 {
-    const struct worker_result stopped = {.failure = "was stopped with mlmon"};
+    static const char stopped[] = "was stopped with mlmon";
     VEC_FOREACH(death, &deaths->collecting)
-        on_read(*death, &stopped);
+        report_unread(*death, stopped);
     VEC_FOREACH(site, &deaths->sites)
         if (site->latest)
-            on_read(site->latest, &stopped);
+            report_unread(site->latest, stopped);
     VEC_FREE(&deaths->collecting);
     VEC_FREE(&deaths->being_read);
     VEC_FREE(&deaths->sites);

@@ -6,6 +6,7 @@
 #include "diagnose/diagnose.h"
 #include "probe/caught.h"
 #include "service/open_hangs.h"
+#include "service/reports.h"
 #include "watch/suspects.h"
 
 #define MAX_LOOKS 10
@@ -135,13 +136,12 @@ static void remember_lock_waiter(struct watched_process *watched, const struct p
  * the others wait. */
 static bool collect_reports(struct examination *examination, struct incident *incident)
 {
-    const uint64_t now = clock_monotonic();
     bool has_job = false, has_paused = false;
     VEC_FOREACH(member, &examination->members) {
         struct watched_process *watched = find_watched(member);
         if (!watched || watched->has_crashed)
             continue;
-        table_report(watched, examination->service->options.hang_after, now, &member->report);
+        report_complete(examination->service, watched, &member->report);
         remember_lock_waiter(watched, &member->report);
         has_job |= watched->is_job;
         has_paused |= watched->is_paused;

@@ -1,6 +1,7 @@
 #include "service/listings.h"
 
 #include "base/alloc.h"
+#include "service/identities.h"
 #include "service/interpreters.h"
 #include "service/keeper.h"
 #include "watch/libraries.h"
@@ -106,12 +107,15 @@ void listings_add_record(struct listings *listings, const struct record *record)
         listings->code_start = detail.code_start;
         libraries_begin(table_note(&service->table, &detail.sample, now), now);
         keeper_begin(service->keeper, &detail);
+    } else if (record->header.type == RECORD_LIBRARIES_PLACEMENT) {
+        identities_place(process, record);
     } else if (record->header.type == RECORD_LIBRARY) {
         const struct mapping_record mapping = RECORD_AS(mapping_record, record);
         add_library(listings, process, &mapping);
     } else {
         keeper_end(service->keeper, process->pid);
         libraries_end(process);
+        identities_learn(service->identities, process);
         if (process->is_job)
             signals_add_job(service->probes->signals, &process->sample);
         wake_for(listings, process);

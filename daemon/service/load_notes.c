@@ -4,6 +4,7 @@
 
 #include "diagnose/diagnose.h"
 #include "service/publisher.h"
+#include "service/reports.h"
 
 #define TIME_TO_TRY_ALL (2 * SECOND)
 #define TIME_TO_FAIL MINUTE /* an exit any later has another cause */
@@ -19,7 +20,7 @@ static void report(struct service *service, struct watched_process *watched,
 {
     AUTO(incident_clear) struct incident incident = {0};
     struct process *process = VEC_PUSH(&incident.processes, (struct process){0});
-    table_report(watched, 0, clock_monotonic(), process);
+    report_complete(service, watched, process);
     const size_t index = VEC_END(&watched->loads.failures) - 1 - chosen;
     const struct failed_load first = process->failed_loads.items[index];
     VEC_REMOVE(&process->failed_loads, index);

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "service/answers.h"
+#include "service/identities.h"
 #include "service/open_hangs.h"
 #include "service/recent.h"
 #include "watch/rows.h"
@@ -28,6 +29,7 @@ static void add_row(const struct service *service, const struct watched_process 
                     struct node *node)
 {
     struct node_row row = row_of(process, clock_monotonic());
+    identities_complete(service->identities, process, row.uid, &row.identity);
     uint64_t began_at;
     const struct incident *hang = open_hangs_find(service->open_hangs, process->pid, &began_at);
     if (hang) {

@@ -63,6 +63,7 @@ static void keep_outline(const struct incident *incident, struct incident *outli
                             .comm = subject->comm,
                             .exe = subject->exe,
                             .command = subject->command,
+                            .identity = subject->identity,
                             .is_privileged = incident_is_privileged(incident)};
     struct incident shallow = *incident;
     shallow.processes.items = &named;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "service/aftermath.h"
 
 #define CRASHES_IN_FULL 5
 #define NOTES_IN_FULL 1
@@ -14,10 +15,10 @@
 #define LONGEST_WINDOW HOUR
 #define MAX_SERIES 256
 
-/* One user's incidents with one fingerprint. */
+/* The alarms, or the notes, of one user and job that have one fingerprint. */
 struct series {
     uint32_t uid;
-    char *fingerprint;
+    char *key;
     uint32_t logged, merged;
     uint64_t window, window_end;
     struct incident latest; /* of those merged */
@@ -26,6 +27,7 @@ struct series {
 struct publisher {
     struct sink *sink;
     struct recent *recent;
+    struct aftermath aftermath;
     VEC(struct series) series;
 };
 
@@ -74,21 +76,24 @@ static void flush_series(struct publisher *publisher, struct series *series)
 static void end_series(struct publisher *publisher, size_t index)
 {
     flush_series(publisher, &publisher->series.items[index]);
-    free(publisher->series.items[index].fingerprint);
+    free(publisher->series.items[index].key);
     VEC_REMOVE(&publisher->series, index);
 }
 
 static struct series *series_of(struct publisher *publisher, const struct incident *incident)
 {
     const uint32_t uid = incident_subject(incident)->uid;
+    AUTO_FREE char *key =
+        string_format("%s %d %s", incident->fingerprint, incident_is_alarm(incident),
+                      string_or(incident_subject(incident)->identity.job, ""));
     VEC_FOREACH(series, &publisher->series)
-        if (series->uid == uid && string_equals(series->fingerprint, incident->fingerprint))
+        if (series->uid == uid && string_equals(series->key, key))
             return series;
     if (publisher->series.count == MAX_SERIES)
         end_series(publisher, 0);
     return VEC_PUSH(&publisher->series, (struct series){
                                             .uid = uid,
-                                            .fingerprint = string_copy(incident->fingerprint),
+                                            .key = TAKE(key),
                                             .window = FIRST_WINDOW,
                                             .window_end = clock_monotonic() + FIRST_WINDOW,
                                         });
@@ -97,6 +102,7 @@ static struct series *series_of(struct publisher *publisher, const struct incide
 void publish(struct publisher *publisher, struct incident *incident)
 {
     stamp(incident);
+    aftermath_add(&publisher->aftermath, incident, clock_monotonic());
     /* A hang's alarm comes once, and has a `recovered` of its own to match. */
     if (!(incident->kind == INCIDENT_HANG && incident_is_alarm(incident)) &&
         incident->kind != INCIDENT_RECOVERED) {
@@ -110,6 +116,12 @@ void publish(struct publisher *publisher, struct incident *incident)
         series->logged++;
     }
     deliver(publisher, incident);
+}
+
+void publish_death(struct publisher *publisher, struct incident *incident, uint64_t started_at)
+{
+    aftermath_judge(&publisher->aftermath, incident, started_at, clock_monotonic());
+    publish(publisher, incident);
 }
 
 void publisher_tick(struct publisher *publisher, uint64_t now)
@@ -146,6 +158,7 @@ void publisher_close(struct publisher *publisher)
     while (publisher->series.count)
         end_series(publisher, 0);
     VEC_FREE(&publisher->series);
+    aftermath_clear(&publisher->aftermath);
     log_redirect(NULL, NULL);
     sink_close(publisher->sink);
     free(publisher);

@@ -9,6 +9,7 @@
 #include "service/deaths.h"
 #include "service/dispatch.h"
 #include "service/examiner.h"
+#include "service/identities.h"
 #include "service/keeper.h"
 #include "service/listings.h"
 #include "service/load_notes.h"
@@ -156,6 +157,7 @@ int service_open(const struct service_options *options, struct service **result_
     service->workers = workers_new(service->loop);
     service->client_workers = workers_new(service->loop);
     service->listings = listings_new(service);
+    service->identities = identities_new(service);
     service->keeper = keeper_new(service);
     service->deaths = deaths_new(service);
     service->examiner = examiner_new(service);
@@ -212,8 +214,10 @@ void service_close(struct service *service)
     /* A thread that is stuck in an errand still uses the keeper and the probes. */
     if (service->errands && !errands_close(service->errands))
         return;
-    if (service->keeper)
+    if (service->keeper) {
         keeper_free(service->keeper);
+        identities_free(service->identities);
+    }
     if (service->probes)
         probes_close(service->probes);
     sd_event_source_disable_unref(service->scan_timer);

@@ -32,6 +32,7 @@ struct service {
     struct workers *client_workers; /* apart, so that no client can hold up detection */
     struct errands *errands;
     struct listings *listings;
+    struct identities *identities;
     struct keeper *keeper;
     struct deaths *deaths;
     struct examiner *examiner;

@@ -295,7 +295,7 @@ bool workers_own(const struct workers *workers, const struct process_sample *pro
     VEC_FOREACH(worker, &workers->running)
         if ((uint32_t)(*worker)->pid == process->header.pid)
             return true;
-    return strncmp(process->comm, WORKER_NAME, COMM_SIZE) == 0;
+    return memcmp(process->comm, WORKER_NAME, sizeof(WORKER_NAME)) == 0;
 }
 
 bool worker_result_to_process(const struct worker_result *result, struct process *process)

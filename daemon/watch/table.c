@@ -51,6 +51,8 @@ static void clear_process(struct watched_process *process)
     string_list_clear(&process->noted);
     free(process->note.why);
     free(process->lock_waiter.why);
+    identity_clear(&process->placement);
+    identity_clear(&process->environment);
     free(process->exe);
 }
 

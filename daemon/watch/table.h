@@ -46,7 +46,9 @@ struct watched_process {
 
     /* From its latest listing of libraries. */
     char *exe;
-    bool is_job;
+    bool is_job, has_placement, has_environment;
+    struct identity placement;
+    struct identity environment; /* from a worker, soon after it became a job */
     uint64_t listed_at, listed_code_pages;
     uint64_t list_at; /* when the next is due */
 

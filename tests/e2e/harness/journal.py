@@ -64,6 +64,9 @@ class Journal:
         """Returns the first incident of this kind."""
         return wait_until(lambda: self.incidents(kind, pid), f"a {kind} incident")[0]
 
+    def wait_for_alarm(self):
+        return wait_until(self.alarms, "an alarm")[0]
+
     def text(self):
         """All that mlmon logged, incident or not."""
         return _journalctl("--all", "--output=cat", "SYSLOG_IDENTIFIER=mlmon")

@@ -1,0 +1,35 @@
+/* A process as an operator knows it: whose it is, and which job, rank, container and GPUs. */
+#pragma once
+
+#include "model/schema.h"
+
+struct gpu {
+    uint32_t minor; /* of /dev/nvidiaN, which is not CUDA's ordinal */
+    char *uuid, *pci;
+};
+
+struct identity {
+    char *user, *unit;
+    char *job, *step;
+    char *pod, *container;
+    char *rank;          /* in decimal */
+    char *rank_variable; /* that gave it */
+    bool is_helper;      /* it only inherited the rank, as a DataLoader worker does */
+    uint32_t world_size;
+    VEC(struct gpu) gpus; /* that it has open */
+};
+
+extern const struct schema identity_schema, gpu_schema;
+
+void identity_clear(struct identity *identity);
+
+/* Fills in from `other` what `identity` lacks. */
+void identity_complete(struct identity *identity, const struct identity *other);
+
+/* Its UUID, or else its PCI address, or else "nvidia0". */
+char *gpu_name(const struct gpu *gpu);
+
+static inline bool identity_is_rank(const struct identity *identity)
+{
+    return identity->rank && !identity->is_helper;
+}

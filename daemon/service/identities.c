@@ -1,0 +1,172 @@
+#include "service/identities.h"
+
+#include <pwd.h>
+
+#include "base/alloc.h"
+#include "watch/placement.h"
+
+#define USERS_KEPT 4096
+#define MAX_READING 64
+#define MAX_USER_LOOKUPS 8
+#define PASSWD_ENTRY_SIZE (16 * KIB)
+
+struct user {
+    uint32_t uid;
+    bool is_known; /* until then an errand owns the name */
+    char *name;
+};
+
+struct identities {
+    struct service *service;
+    VEC(struct user *) users;
+    size_t reading;
+};
+
+struct reading {
+    struct identities *owner;
+    struct process_sample sample;
+};
+
+/* This may ask a directory server. */
+static void look_up_user(void *context)
+{
+    struct user *user = context;
+    AUTO_FREE char *buffer = alloc_resize(NULL, PASSWD_ENTRY_SIZE, 1);
+    struct passwd entry, *found = NULL;
+    getpwuid_r(user->uid, &entry, buffer, PASSWD_ENTRY_SIZE, &found);
+    user->name = found ? string_copy(found->pw_name) : NULL;
+}
+
+static void on_user_found(void *context)
+{
+    ((struct user *)context)->is_known = true;
+}
+
+static const struct user *find_user(const struct identities *identities, uint32_t uid)
+{
+    VEC_FOREACH(user, &identities->users)
+        if ((*user)->uid == uid)
+            return *user;
+    return NULL;
+}
+
+static void learn_user(struct identities *identities, uint32_t uid)
+{
+    size_t waiting = 0;
+    if (find_user(identities, uid) || identities->users.count == USERS_KEPT)
+        return;
+    /* A directory server that is down must not tie up every errand's thread. */
+    VEC_FOREACH(user, &identities->users)
+        waiting += !(*user)->is_known;
+    if (waiting >= MAX_USER_LOOKUPS)
+        return;
+    struct user *user = *VEC_PUSH(&identities->users, NEW(struct user));
+    user->uid = uid;
+    errands_run(identities->service->errands, look_up_user, on_user_found, user);
+}
+
+static void on_environment_read(void *context, const struct worker_result *result)
+{
+    AUTO_FREE struct reading *reading = context;
+    struct watched_process *process =
+        table_find_same(&reading->owner->service->table, &reading->sample);
+    AUTO(process_clear) struct process report = {0};
+    reading->owner->reading--;
+    if (process && worker_result_to_process(result, &report))
+        SWAP(process->environment, report.identity);
+}
+
+static const struct watched_process *parent_of(const struct identities *identities,
+                                               const struct watched_process *process)
+{
+    const struct watched_process *parent =
+        table_find(&identities->service->table, process->sample.parent_pid);
+    return parent && parent->sample.uid == process->sample.uid ? parent : NULL;
+}
+
+void identities_learn(struct identities *identities, struct watched_process *process)
+{
+    struct service *service = identities->service;
+    learn_user(identities, process->sample.uid);
+    if (!process->is_job || process->has_environment || process->has_crashed)
+        return;
+    const struct watched_process *parent = parent_of(identities, process);
+    if (parent && parent->environment.rank &&
+        parent->sample.exec_count == process->sample.exec_count) {
+        process->has_environment = true;
+        identity_complete(&process->environment, &parent->environment);
+        return;
+    }
+    if (identities->reading == MAX_READING)
+        return;
+    process->has_environment = true;
+    identities->reading++;
+    const int describer = waits_describer_fd(service->probes->waits);
+    const struct reading reading = {identities, process->sample};
+    workers_submit(service->workers, &(struct worker_request){
+                                         .task = TASK_GLANCE,
+                                         .pid = process->pid,
+                                         .uid = process->sample.uid,
+                                         .fds = &describer,
+                                         .fd_count = 1,
+                                         .done = on_environment_read,
+                                         .context = alloc_copy(&reading, sizeof(reading)),
+                                     });
+}
+
+/* Only these come from the environment, whatever a worker claims. */
+static void complete_from_environment(struct identity *identity, const struct identity *environment)
+{
+    identity_complete(identity, &(struct identity){
+                                    .job = environment->job,
+                                    .step = environment->step,
+                                    .rank = environment->rank,
+                                    .rank_variable = environment->rank_variable,
+                                    .world_size = environment->world_size,
+                                });
+}
+
+void identities_complete(const struct identities *identities, const struct watched_process *watched,
+                         uint32_t uid, struct identity *identity)
+{
+    AUTO(identity_clear) struct identity read = TAKE(*identity);
+    const struct user *user = find_user(identities, uid);
+    const struct watched_process *parent = watched ? parent_of(identities, watched) : NULL;
+    identity->user = user && user->is_known ? string_copy(user->name) : NULL;
+    /* A process that was too brief to be listed is nearly always where its parent is. */
+    const struct watched_process *placed = watched && watched->has_placement ? watched : parent;
+    if (placed)
+        identity_complete(identity, &placed->placement);
+    if (placed != watched)
+        VEC_FREE(&identity->gpus);
+    if (watched)
+        complete_from_environment(identity, &watched->environment);
+    complete_from_environment(identity, &read);
+    identity->is_helper = parent && parent->is_job &&
+                          string_equals(identity->rank, parent->environment.rank) &&
+                          string_equals(identity->rank_variable, parent->environment.rank_variable);
+}
+
+struct identities *identities_new(struct service *service)
+{
+    struct identities *identities = NEW(struct identities);
+    identities->service = service;
+    return identities;
+}
+
+void identities_free(struct identities *identities)
+{
+    VEC_FOREACH(user, &identities->users) {
+        free((*user)->name);
+        free(*user);
+    }
+    VEC_FREE(&identities->users);
+    free(identities);
+}
+
+void identities_place(struct watched_process *process, const struct record *record)
+{
+    const struct placement_record placement = RECORD_AS(placement_record, record);
+    placement_identify(&placement, &process->placement);
+    process->has_placement = true;
+}
