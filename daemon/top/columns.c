@@ -73,6 +73,31 @@ DEFINE_CELL(wait_cell)
     return (struct cell){wait ? string_copy(duration_format(wait).text) : NULL, wait};
 }
 
+DEFINE_CELL(job_cell)
+{
+    const struct identity *identity = &row->identity;
+    return (struct cell){string_copy(identity->job ?: identity->pod ?: identity->container)};
+}
+
+DEFINE_CELL(rank_cell)
+{
+    if (!identity_is_rank(&row->identity))
+        return (struct cell){0};
+    return (struct cell){string_copy(row->identity.rank),
+                         UINT32_MAX - strtoul(row->identity.rank, NULL, 10)};
+}
+
+DEFINE_CELL(gpu_cell)
+{
+    const size_t count = row->identity.gpus.count;
+    AUTO_FREE uint32_t *minors = alloc_zeroed(count, sizeof(*minors));
+    struct text ranges = {0};
+    for (size_t i = 0; i < count; i++)
+        minors[i] = row->identity.gpus.items[i].minor;
+    text_add_ranges(&ranges, minors, count, count);
+    return (struct cell){text_take(&ranges), count};
+}
+
 DEFINE_CELL(command_cell)
 {
     return (struct cell){names_command(row), .paint = row->is_job ? PAINT_STRONG : PAINT_PLAIN};
@@ -93,6 +118,9 @@ const struct column columns[COLUMN_COUNT] = {
     [COLUMN_CPU] = {"CPU%", cpu_cell, .is_number = true, .min_screen_width = 60},
     [COLUMN_ACTIVITY] = {"ACTIVITY", activity_cell, .min_screen_width = 76},
     [COLUMN_WAIT] = {"WAIT", wait_cell, .is_number = true},
+    [COLUMN_JOB] = {"JOB", job_cell, .max_width = 12, .min_screen_width = 76},
+    [COLUMN_RANK] = {"RANK", rank_cell, .is_number = true, .min_screen_width = 60},
+    [COLUMN_GPU] = {"GPU", gpu_cell, .max_width = 8, .min_screen_width = 76},
     [COLUMN_COMMAND] = {"COMMAND", command_cell},
     [COLUMN_REASON] = {"REASON", reason_cell, .min_screen_width = 76},
 };

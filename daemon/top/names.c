@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/io.h"
+#include "model/records.h"
 #include "top/background.h"
 
 #define MAX_COMMAND_SIZE 1024
@@ -40,15 +41,11 @@ static char *read_command(uint32_t pid)
     AUTO_FREE char *path = string_format("/proc/%" PRIu32 "/cmdline", pid);
     AUTO_TEXT struct text words = {0};
     io_read_file(AT_FDCWD, path, MAX_COMMAND_SIZE, &words);
-    while (words.length && !words.data[words.length - 1])
-        words.length--;
     if (!words.length)
         return NULL;
     const size_t program = words.data[0] == '/' ? path_base_name(words.data) - words.data : 0;
-    for (size_t i = 0; i < words.length; i++)
-        if (!words.data[i])
-            words.data[i] = ' ';
-    return string_printable(words.data + program);
+    AUTO_FREE char *command = command_from_arguments(words.data + program, words.length - program);
+    return string_printable(command);
 }
 
 static char *read_user(uint32_t uid)

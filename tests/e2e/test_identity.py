@@ -1,6 +1,7 @@
 """An incident says whose process it was, and which job, rank and GPUs."""
 import json
 import os
+import re
 import signal
 import stat
 from pathlib import Path
@@ -93,6 +94,7 @@ def test_rows_of_top_have_it_too(daemon, jobs, mlmon):
     rows = json.loads(mlmon("top", "--json", check=True).stdout)["rows"]
     [identity] = [row["identity"] for row in rows if row["pid"] == job.pid]
     assert (identity["job"], identity["rank"]) == ("12", "3")
+    assert re.search(rf"^ *{job.pid} .* 12 +3 +python", mlmon("top", "--once").stdout, re.MULTILINE)
 
 
 def test_ranks_that_are_torn_down_are_no_alarms(daemon, journal, jobs):
