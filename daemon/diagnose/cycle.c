@@ -92,9 +92,9 @@ static bool is_owner_left_behind(const struct scene *scene, const struct actor *
         VEC_FOREACH(thread, &parent->threads)
             if ((thread->own_tid ?: thread->tid) == waiter->wait->holder_own_id)
                 return true;
-    /* Or it has exited since; it is older than the process, anyway. */
+    /* A thread that is older than the process was never one of its own. */
     const struct thread *main = process_find_thread(process, process->pid);
-    return process->threads_left_behind && !waiter->wait->shared && main &&
+    return !waiter->wait->shared && main &&
            waiter->wait->holder_own_id < (main->own_tid ?: main->tid);
 }
 

@@ -1,6 +1,7 @@
 #include "diagnose/wait_graph.h"
 
 #include "base/alloc.h"
+#include "diagnose/frames.h"
 
 /* The loop pays for this search, so it is bounded. Cycles have their waiters among far fewer. */
 #define MAX_NODES 512
@@ -58,17 +59,34 @@ static struct node *stuck_node(const struct graph *graph, const struct actor *ac
     return NULL;
 }
 
-/* A pool only computes. Another background thread that waits on a futex probably will not help. */
-static bool is_bystander(const struct graph *graph, const struct actor *actor)
+/* Python's join is a bare lock, so its target is unknown; but it is in the same process. */
+static bool joins_python_thread(const struct actor *actor)
 {
-    if (actor_is_main(actor) || actor->wait->kind != WAIT_FUTEX || !actor->is.stack->frames.count)
+    const struct frame *frame = stack_innermost_python(actor->is.stack, false);
+    return frame && !actor->wait->timed &&
+           string_equals(path_base_name(frame->file), "threading.py") &&
+           string_matches(frame->function, "*join|*_wait_for_tstate_lock");
+}
+
+/* A pool only computes. Another background thread that waits on a futex probably will not help,
+ * though it may be what feeds a reader now and then. */
+static bool is_bystander(const struct graph *graph, const struct actor *actor,
+                         const struct wait *wait)
+{
+    if (actor->wait->kind != WAIT_FUTEX || !actor->is.stack->frames.count)
         return false;
-    return actor_is_pooled(actor) ||
-           (!graph->must_be_certain && actor_is_stalled(graph->scene, actor));
+    if (actor_is_pooled(actor) && !actor_is_main(actor))
+        return true;
+    if (graph->must_be_certain || !actor_is_stalled(graph->scene, actor))
+        return false;
+    if (wait->kind == WAIT_PIPE_READ)
+        return false;
+    return !actor_is_main(actor) || joins_python_thread(actor);
 }
 
 /* One of its stuck threads if nothing in the process can act; else NULL. */
-static const struct actor *stuck_in(const struct graph *graph, const struct process *process)
+static const struct actor *stuck_in(const struct graph *graph, const struct process *process,
+                                    const struct wait *wait)
 {
     const struct actor *found = NULL;
     VEC_FOREACH(actor, &graph->scene->actors) {
@@ -76,7 +94,7 @@ static const struct actor *stuck_in(const struct graph *graph, const struct proc
             continue;
         if (stuck_node(graph, actor))
             found = found ?: actor;
-        else if (!is_bystander(graph, actor))
+        else if (!is_bystander(graph, actor, wait))
             return NULL;
     }
     return found;
@@ -97,7 +115,7 @@ static const struct actor *stuck_releaser(const struct graph *graph, const struc
             return NULL;
         if (!wait_graph_can_release(waiter, process))
             continue;
-        const struct actor *stuck = stuck_in(graph, process);
+        const struct actor *stuck = stuck_in(graph, process, waiter->wait);
         if (!stuck)
             return NULL;
         /* A pipe that only its own process can write to is how signal handlers wake a loop. */

@@ -279,7 +279,9 @@ static void finish_look(struct examination *examination)
         examination->looks--;
     else if (is_hung)
         weigh_finding(examination, &incident);
-    else if (!(was_glance && has_job && diagnose_wants_stacks(&incident)))
+    else if (was_glance && has_job && diagnose_wants_stacks(&incident))
+        examination_continue(examination);
+    else
         end(examination, examination->needs_retry);
 }
 
