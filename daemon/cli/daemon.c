@@ -3,8 +3,10 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/log.h"
+#include "cli/hook_command.h"
 #include "cli/watch_options.h"
 #include "model/request.h"
+#include "service/metrics_file.h"
 
 static const char help[] =
     "usage: mlmon daemon [OPTION...]\n"
@@ -12,6 +14,12 @@ static const char help[] =
     "Watches every process of this PID namespace, and logs hangs, crashes and failed\n"
     "loads to the journal. Needs root.\n"
     "\n"
+    "      --metrics-file PATH\n"
+    "                         keep Prometheus metrics in this file\n"
+    "      --on-incident 'PROGRAM ARG...'\n"
+    "                         run this, with no shell, with each incident's JSON on stdin\n"
+    "      --on-incident-timeout TIME\n"
+    "                         kill it after this long (30s)\n"
     "      --admin-group NAME let this group see every user's processes and "
     "incidents\n" WATCH_OPTIONS_HELP;
 
@@ -32,6 +40,16 @@ int verb_daemon(int argc, char **argv)
         return status;
     if (optind < argc)
         return cli_usage_error(argv[0], "unexpected argument %s", argv[optind]);
+
+    AUTO(string_list_clear) string_list hook_command = {0};
+    if (options.hook_line && !hook_command_prepare(options.hook_line, &hook_command))
+        return EXIT_FAILURE;
+    options.hook_command = hook_command.items;
+    const int result = options.metrics_path ? metrics_file_check(options.metrics_path) : 0;
+    if (result < 0) {
+        log_failure(result, "--metrics-file: cannot write %s: %m", options.metrics_path);
+        return EXIT_FAILURE;
+    }
 
     static const int stop_signals[] = {SIGTERM, SIGINT};
     sigset_t blocked;

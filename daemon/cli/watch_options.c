@@ -14,6 +14,9 @@ enum {
     OPTION_NO_STDERR,
     OPTION_RULES,
     OPTION_ADMIN_GROUP,
+    OPTION_METRICS_FILE,
+    OPTION_ON_INCIDENT,
+    OPTION_ON_INCIDENT_TIMEOUT,
     OPTION_JSON,
 };
 
@@ -23,6 +26,9 @@ static const struct option long_options[] = {
     {"no-stderr", no_argument, NULL, OPTION_NO_STDERR},
     {"rules", required_argument, NULL, OPTION_RULES},
     {"admin-group", required_argument, NULL, OPTION_ADMIN_GROUP},
+    {"metrics-file", required_argument, NULL, OPTION_METRICS_FILE},
+    {"on-incident", required_argument, NULL, OPTION_ON_INCIDENT},
+    {"on-incident-timeout", required_argument, NULL, OPTION_ON_INCIDENT_TIMEOUT},
     {"json", no_argument, NULL, OPTION_JSON},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -63,6 +69,7 @@ int watch_options_parse(int argc, char **argv, const char *help, struct service_
     options->rules = rules;
     options->quote_stderr = true;
     options->hang_after = DEFAULT_HANG_AFTER;
+    options->hook_timeout = DEFAULT_HOOK_TIMEOUT;
     options->watch_loads = true;
     options->colour = cli_wants_colour(STDERR_FILENO);
     for (int option; (option = cli_next_option(argc, argv, "+h", long_options)) != -1;) {
@@ -89,6 +96,25 @@ int watch_options_parse(int argc, char **argv, const char *help, struct service_
                 return cli_usage_error(argv[0], "--admin-group is for the daemon");
             if (!read_group(optarg, options))
                 return cli_usage_error(argv[0], "--admin-group: there is no group '%s'", optarg);
+            break;
+        case OPTION_METRICS_FILE:
+            if (!options->socket_path)
+                return cli_usage_error(argv[0], "--metrics-file is for the daemon");
+            options->metrics_path = optarg;
+            break;
+        case OPTION_ON_INCIDENT:
+            if (!options->socket_path)
+                return cli_usage_error(argv[0], "--on-incident is for the daemon");
+            options->hook_line = optarg;
+            break;
+        case OPTION_ON_INCIDENT_TIMEOUT:
+            if (!options->socket_path)
+                return cli_usage_error(argv[0], "--on-incident-timeout is for the daemon");
+            if (!cli_parse_duration(argv[0], "--on-incident-timeout", optarg,
+                                    &options->hook_timeout))
+                return EXIT_USAGE;
+            if (!options->hook_timeout)
+                return cli_usage_error(argv[0], "--on-incident-timeout must be more than 0");
             break;
         case OPTION_JSON:
             options->target = SINK_STDERR_JSON;

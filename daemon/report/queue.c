@@ -82,6 +82,7 @@ void queue_push(struct queue *queue, struct letter *letter)
 {
     if (!has_room(queue, letter)) {
         ++*(letter->line ? &queue->lost_lines : &queue->lost_incidents);
+        queue->all_lost_incidents += !letter->line;
         letter_free(letter);
         return;
     }

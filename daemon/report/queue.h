@@ -18,6 +18,7 @@ struct queue {
     STAILQ_HEAD(, letter) letters;
     size_t incidents, incident_bytes, lines;
     size_t lost_incidents, lost_lines; /* since the last notice */
+    uint64_t all_lost_incidents;
 };
 
 /* Takes what `incident` owns. */

@@ -176,6 +176,14 @@ void sink_submit(struct sink *sink, struct incident *incident)
         post(sink, letter_of_incident(incident));
 }
 
+uint64_t sink_lost_incidents(struct sink *sink)
+{
+    pthread_mutex_lock(&sink->lock);
+    const uint64_t lost = sink->queue.all_lost_incidents;
+    pthread_mutex_unlock(&sink->lock);
+    return lost;
+}
+
 void sink_log(void *sink, int priority, const char *line)
 {
     post(sink, letter_of_line(priority, line));

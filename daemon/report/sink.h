@@ -30,5 +30,8 @@ DEFINE_POINTER_CLEANUP(struct sink *, sink_close)
  * and the count is logged when there is room again. */
 void sink_submit(struct sink *sink, struct incident *incident);
 
+/* How many the queue has had no room for, in all. */
+uint64_t sink_lost_incidents(struct sink *sink);
+
 /* A log_writer, with the sink as its context. */
 void sink_log(void *sink, int priority, const char *line);

@@ -142,6 +142,11 @@ const struct incident *open_hangs_find(const struct open_hangs *hangs, uint32_t 
     return NULL;
 }
 
+size_t open_hangs_count(const struct open_hangs *hangs)
+{
+    return hangs->hangs.count;
+}
+
 void open_hangs_list_culprits(const struct open_hangs *hangs, thread_id_list *culprits)
 {
     VEC_FOREACH(hang, &hangs->hangs)

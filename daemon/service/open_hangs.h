@@ -19,6 +19,8 @@ bool open_hangs_was_noted(const struct open_hangs *hangs, const struct incident 
 const struct incident *open_hangs_find(const struct open_hangs *hangs, uint32_t pid,
                                        uint64_t *began_at);
 
+size_t open_hangs_count(const struct open_hangs *hangs);
+
 /* Appends the culprits of them all. */
 void open_hangs_list_culprits(const struct open_hangs *hangs, thread_id_list *culprits);
 

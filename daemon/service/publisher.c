@@ -8,6 +8,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "service/aftermath.h"
+#include "service/hook.h"
+#include "service/metrics_file.h"
 
 #define CRASHES_IN_FULL 5
 #define NOTES_IN_FULL 1
@@ -27,6 +29,8 @@ struct series {
 struct publisher {
     struct sink *sink;
     struct recent *recent;
+    struct metrics_file *metrics;
+    struct hook *hook;
     struct aftermath aftermath;
     VEC(struct series) series;
 };
@@ -60,6 +64,7 @@ static void stamp(struct incident *incident)
 
 static void deliver(struct publisher *publisher, struct incident *incident)
 {
+    hook_submit(publisher->hook, incident);
     recent_add(publisher->recent, incident);
     sink_submit(publisher->sink, incident);
 }
@@ -102,6 +107,8 @@ static struct series *series_of(struct publisher *publisher, const struct incide
 void publish(struct publisher *publisher, struct incident *incident)
 {
     stamp(incident);
+    metrics_file_count(publisher->metrics, incident);
+    hook_notice(publisher->hook, incident);
     aftermath_add(&publisher->aftermath, incident, clock_monotonic());
     /* A hang's alarm comes once, and has a `recovered` of its own to match. */
     if (!(incident->kind == INCIDENT_HANG && incident_is_alarm(incident)) &&
@@ -151,6 +158,17 @@ int publisher_open(enum sink_target target, bool colour, struct recent *recent,
     log_redirect(sink_log, publisher->sink);
     *result_publisher = TAKE(publisher);
     return 0;
+}
+
+void publisher_connect(struct publisher *publisher, struct metrics_file *metrics, struct hook *hook)
+{
+    publisher->metrics = metrics;
+    publisher->hook = hook;
+}
+
+uint64_t publisher_lost_incidents(const struct publisher *publisher)
+{
+    return sink_lost_incidents(publisher->sink);
 }
 
 void publisher_close(struct publisher *publisher)

@@ -4,12 +4,19 @@
 #include "report/sink.h"
 #include "service/recent.h"
 
+struct hook;
+struct metrics_file;
 struct publisher;
 
 /* Also takes over the log. */
 int publisher_open(enum sink_target target, bool colour, struct recent *recent,
                    struct publisher **publisher);
 void publisher_close(struct publisher *publisher);
+
+/* Call before the first incident. Both must outlive the publisher. */
+void publisher_connect(struct publisher *publisher, struct metrics_file *metrics,
+                       struct hook *hook);
+uint64_t publisher_lost_incidents(const struct publisher *publisher);
 
 /* An id that is the same whenever these two numbers are, until the node boots again. */
 char *publisher_stable_id(uint64_t first, uint64_t second);

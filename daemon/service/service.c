@@ -9,10 +9,12 @@
 #include "service/deaths.h"
 #include "service/dispatch.h"
 #include "service/examiner.h"
+#include "service/hook.h"
 #include "service/identities.h"
 #include "service/keeper.h"
 #include "service/listings.h"
 #include "service/load_notes.h"
+#include "service/metrics_file.h"
 #include "service/open_hangs.h"
 #include "service/publisher.h"
 
@@ -22,6 +24,7 @@
 #define REST_PER_LOOK_TIME 10
 #define STARTING_PATIENCE (15 * SECOND)
 #define STOPPING_PATIENCE (15 * SECOND)
+#define HOOK_PATIENCE (5 * SECOND)
 
 static void log_lost_records(struct service *service)
 {
@@ -75,6 +78,7 @@ static int on_scan_timer(sd_event_source *timer, UNUSED uint64_t time, void *con
         MIN(MAX(service->options.hang_after / SCANS_PER_HANG_AFTER, SHORTEST_SCAN_INTERVAL),
             LONGEST_SCAN_INTERVAL);
     scan(service);
+    metrics_file_tick(service->metrics_file, clock_monotonic());
     timer_advance(timer, clock_monotonic() + interval);
     return 0;
 }
@@ -91,10 +95,14 @@ static int on_child_signal(UNUSED sd_event_source *source,
 {
     struct service *service = context;
     int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-        if (!workers_reap(service->workers, pid, status) &&
-            !workers_reap(service->client_workers, pid, status) && service->options.on_child_exit)
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (workers_reap(service->workers, pid, status) ||
+            workers_reap(service->client_workers, pid, status))
+            continue;
+        hook_reap(service->hook, pid, status);
+        if (service->options.on_child_exit)
             service->options.on_child_exit(service->options.context, pid, status);
+    }
     return 0;
 }
 
@@ -133,6 +141,11 @@ static bool is_reading_crashes(const struct service *service)
     return deaths_hurry(service->deaths);
 }
 
+static bool is_running_hook(const struct service *service)
+{
+    return hook_is_busy(service->hook);
+}
+
 int service_open(const struct service_options *options, struct service **result_service)
 {
     workers_prepare_process();
@@ -154,6 +167,9 @@ int service_open(const struct service_options *options, struct service **result_
     if (result < 0)
         return log_failure(result, "cannot start the event loop: %m");
 
+    service->metrics_file = metrics_file_new(service);
+    service->hook = hook_new(service);
+    publisher_connect(service->publisher, service->metrics_file, service->hook);
     service->workers = workers_new(service->loop);
     service->client_workers = workers_new(service->loop);
     service->listings = listings_new(service);
@@ -192,6 +208,7 @@ int service_run(struct service *service)
     run_while(service, is_reading_crashes, STOPPING_PATIENCE);
     VEC_FOREACH(process, &service->table.processes)
         load_notes_finish(service, *process);
+    run_while(service, is_running_hook, HOOK_PATIENCE);
     log_lost_records(service);
     return 0;
 }
@@ -214,6 +231,10 @@ void service_close(struct service *service)
     /* A thread that is stuck in an errand still uses the keeper and the probes. */
     if (service->errands && !errands_close(service->errands))
         return;
+    if (service->hook) {
+        hook_free(service->hook);
+        metrics_file_free(service->metrics_file);
+    }
     if (service->keeper) {
         keeper_free(service->keeper);
         identities_free(service->identities);

@@ -10,6 +10,7 @@
 
 #define DEFAULT_HANG_AFTER (60 * SECOND)
 #define SHORTEST_HANG_AFTER SECOND
+#define DEFAULT_HOOK_TIMEOUT (30 * SECOND)
 
 struct service_options {
     uint64_t hang_after;
@@ -20,7 +21,11 @@ struct service_options {
     bool colour;
     const char *socket_path; /* NULL for no control socket */
     bool has_admin_group;
-    gid_t admin_group; /* its members see what root sees */
+    gid_t admin_group;         /* its members see what root sees */
+    const char *metrics_path;  /* NULL for no metrics */
+    const char *hook_line;     /* as it was typed; NULL for no hook */
+    char *const *hook_command; /* the same, as exec takes it */
+    uint64_t hook_timeout;
     /* Called for each child that is not a worker. */
     void (*on_child_exit)(void *context, pid_t pid, int status);
     void *context;

@@ -38,6 +38,8 @@ struct service {
     struct examiner *examiner;
     struct open_hangs *open_hangs;
     struct publisher *publisher;
+    struct metrics_file *metrics_file;
+    struct hook *hook;
     struct recent *recent;
     struct control *control;
 };

@@ -1,0 +1,220 @@
+#include "service/hook.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "model/signals.h"
+#include "service/hook_echoes.h"
+
+/* An incident of any size is taken when no other is waiting. */
+#define MAX_WAITING 64
+#define MAX_WAITING_BYTES (16 * MIB)
+
+struct child_exit {
+    pid_t pid;
+    int status;
+};
+
+struct hook {
+    const struct service_options *options;
+    struct errands *errands;
+    sd_event_source *starter, *deadline;
+    string_list waiting; /* JSON, oldest first */
+    size_t waiting_bytes;
+    uint64_t dropped, dropped_when_logged, failed;
+    struct hook_echoes echoes;
+
+    enum {
+        HOOK_IDLE,
+        HOOK_STARTING,
+        HOOK_RUNNING
+    } phase;
+    VEC(struct child_exit) early_exits; /* reaped before the errand told its pid */
+    char *input;                        /* this and what follows are the errand's while it starts */
+    pid_t pid;
+    int error;
+};
+
+/* On a thread, since posix_spawn waits for the program's file system. Stdin is a file, so nobody
+ * waits for the program to read it. */
+static void spawn(void *context)
+{
+    struct hook *hook = context;
+    AUTO_CLOSE int input = io_memory_file(hook->input, strlen(hook->input));
+    hook->error = MIN(input, 0);
+    if (hook->error)
+        return;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+
+    posix_spawnattr_t attributes;
+    sigset_t no_signals, all_signals;
+    sigemptyset(&no_signals);
+    sigfillset(&all_signals);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &no_signals);
+    posix_spawnattr_setsigdefault(&attributes, &all_signals);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+    VEC(char *) environment = {0};
+    for (char **variable = environ; *variable; variable++)
+        if (!string_starts_with(*variable, "NOTIFY_SOCKET="))
+            VEC_PUSH(&environment, *variable);
+    VEC_PUSH(&environment, NULL);
+    char *const *command = hook->options->hook_command;
+    hook->error =
+        -posix_spawn(&hook->pid, command[0], &actions, &attributes, command, environment.items);
+    VEC_FREE(&environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+}
+
+/* Takes `failure`, which is NULL for none. Nobody waits for the killed: they may be stuck. */
+static void finish(struct hook *hook, char *failure)
+{
+    if (hook->pid > 0)
+        kill(-TAKE(hook->pid), SIGKILL);
+    if (failure) {
+        hook->failed++;
+        log_warning("the hook %s %s", hook->options->hook_command[0], failure);
+        free(failure);
+    }
+    hook->phase = HOOK_IDLE;
+    hook_echoes_note_end(&hook->echoes, clock_monotonic());
+    sd_event_source_set_enabled(hook->deadline, SD_EVENT_OFF);
+    timer_advance(hook->starter, 0);
+}
+
+void hook_reap(struct hook *hook, pid_t pid, int status)
+{
+    if (hook->phase == HOOK_STARTING)
+        VEC_PUSH(&hook->early_exits, (struct child_exit){pid, status});
+    if (hook->phase != HOOK_RUNNING || pid != hook->pid)
+        return;
+    if (WIFSIGNALED(status)) {
+        AUTO_FREE char *signal = signal_name(WTERMSIG(status));
+        finish(hook, string_format("died of %s", signal));
+    } else {
+        finish(hook, status ? string_format("exited with %d", WEXITSTATUS(status)) : NULL);
+    }
+}
+
+static int on_deadline(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+    struct hook *hook = context;
+    finish(hook,
+           string_format("was killed after %s", duration_format(hook->options->hook_timeout).text));
+    return 0;
+}
+
+static void on_spawned(void *context)
+{
+    struct hook *hook = context;
+    string_replace(&hook->input, NULL);
+    if (hook->error) {
+        finish(hook, string_format("could not be started: %s", strerror(-hook->error)));
+    } else {
+        const uint64_t now = clock_monotonic();
+        hook->phase = HOOK_RUNNING;
+        hook_echoes_note_start(&hook->echoes, hook->pid, now);
+        timer_advance(hook->deadline, now + hook->options->hook_timeout);
+        VEC_FOREACH(child, &hook->early_exits)
+            hook_reap(hook, child->pid, child->status);
+    }
+    VEC_FREE(&hook->early_exits);
+}
+
+static void log_drops(struct hook *hook)
+{
+    const size_t count = hook->dropped - hook->dropped_when_logged;
+    if (count)
+        log_warning("the hook was not run for %zu incident%s: it could not keep up", count,
+                    plural(count));
+    hook->dropped_when_logged = hook->dropped;
+}
+
+static int on_turn_to_start(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+    struct hook *hook = context;
+    if (hook->phase != HOOK_IDLE || !hook->waiting.count)
+        return 0;
+    log_drops(hook);
+    hook->input = hook->waiting.items[0];
+    VEC_REMOVE(&hook->waiting, 0);
+    hook->waiting_bytes -= strlen(hook->input);
+    hook->phase = HOOK_STARTING;
+    errands_run(hook->errands, spawn, on_spawned, hook);
+    return 0;
+}
+
+void hook_notice(struct hook *hook, const struct incident *incident)
+{
+    hook_echoes_judge(&hook->echoes, incident, clock_monotonic());
+}
+
+void hook_submit(struct hook *hook, const struct incident *incident)
+{
+    if (!hook->options->hook_command)
+        return;
+    if (hook_echoes_include(&hook->echoes, incident)) {
+        log_info("the hook is not run for incident %.8s, which seems to be its own", incident->id);
+        return;
+    }
+    AUTO_FREE char *json = schema_to_text(&incident_schema, incident);
+    const size_t bytes = hook->waiting_bytes + strlen(json) + 1;
+    if (hook->waiting.count == MAX_WAITING || (hook->waiting.count && bytes > MAX_WAITING_BYTES)) {
+        hook->dropped++;
+        return;
+    }
+    VEC_PUSH(&hook->waiting, string_format("%s\n", json));
+    hook->waiting_bytes = bytes;
+    timer_advance(hook->starter, 0);
+}
+
+struct hook *hook_new(struct service *service)
+{
+    struct hook *hook = NEW(struct hook);
+    hook->options = &service->options;
+    hook->errands = service->errands;
+    hook->starter = timer_add(service->loop, on_turn_to_start, hook);
+    hook->deadline = timer_add(service->loop, on_deadline, hook);
+    return hook;
+}
+
+void hook_free(struct hook *hook)
+{
+    if (hook->phase != HOOK_IDLE)
+        finish(hook, string_copy("was stopped with mlmon"));
+    hook->dropped += hook->waiting.count;
+    log_drops(hook);
+    sd_event_source_disable_unref(hook->starter);
+    sd_event_source_disable_unref(hook->deadline);
+    string_list_clear(&hook->waiting);
+    hook_echoes_clear(&hook->echoes);
+    VEC_FREE(&hook->early_exits);
+    free(hook->input);
+    free(hook);
+}
+
+bool hook_is_busy(const struct hook *hook)
+{
+    return hook->phase != HOOK_IDLE || hook->waiting.count;
+}
+
+uint64_t hook_dropped(const struct hook *hook)
+{
+    return hook->dropped;
+}
+
+uint64_t hook_failed(const struct hook *hook)
+{
+    return hook->failed;
+}
