@@ -58,6 +58,7 @@ int verb_daemon(int argc, char **argv)
         sigaddset(&blocked, *signal);
     sigprocmask(SIG_BLOCK, &blocked, NULL);
 
+    options.watch_kernel_log = true;
     AUTO(service_closep) struct service *service = NULL;
     if (service_open(&options, &service) < 0)
         return EXIT_FAILURE;

@@ -33,6 +33,8 @@ static const struct field incident_fields[] = {
     FIELD(incident, culprits, LIST, .schema = &thread_id_schema),
     FIELD(incident, processes, LIST, .schema = &process_schema, .always = true),
     FIELD(incident, remarks, STRING_LIST),
+    FIELD(incident, gpu_faults, LIST, .schema = &gpu_fault_schema),
+    FIELD(incident, related_ids, STRING_LIST),
 };
 DEFINE_SCHEMA(incident);
 

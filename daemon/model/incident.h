@@ -1,6 +1,7 @@
 /* One journal entry's worth of findings. Its JSON is MLMON_REPORT. */
 #pragma once
 
+#include "model/gpu_fault.h"
 #include "model/process.h"
 
 #define INCIDENT_FORMAT 1
@@ -42,6 +43,9 @@ struct incident {
     VEC(struct thread_id) culprits; /* the threads to read, in order */
     VEC(struct process) processes;  /* the first is the one to blame */
     string_list remarks;
+
+    VEC(struct gpu_fault) gpu_faults; /* a gpu-error's own, or one at the time of a hang or crash */
+    string_list related_ids;          /* of a gpu-error: the hangs and crashes on its GPU */
 };
 
 extern const struct schema incident_schema;

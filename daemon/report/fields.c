@@ -73,6 +73,8 @@ void fields_of_incident(string_list *fields, const struct incident *incident)
         add_number(fields, "MLMON_PRIVILEGED", 1);
     if (incident->processes.count)
         add_subject(fields, incident_subject(incident));
+    else if (incident->gpu_faults.count)
+        add_string(fields, "MLMON_GPU", gpu_fault_device(incident->gpu_faults.items));
 
     /* The large fields go last, so that a reader of the small ones need not decompress them. */
     struct text message = {0};

@@ -107,6 +107,9 @@ static void add_first_line(struct text *text, const struct incident *incident,
         AUTO_FREE char *command = report_short_command(subject);
         text_format(text, ": %s, pid %" PRIu32, command, subject->pid);
         add_job(text, &subject->identity);
+    } else if (incident->gpu_faults.count) {
+        paint(text, false, PAINT_PLAIN, ": %s",
+              string_or(gpu_fault_device(incident->gpu_faults.items), "unknown device"));
     }
     if (incident->repeats > 1)
         text_format(text, ", %" PRIu32 " times", incident->repeats);

@@ -3,6 +3,7 @@
 #include <pwd.h>
 
 #include "base/alloc.h"
+#include "service/gpu_inventory.h"
 #include "watch/placement.h"
 
 #define USERS_KEPT 4096
@@ -139,6 +140,7 @@ void identities_complete(const struct identities *identities, const struct watch
         identity_complete(identity, &placed->placement);
     if (placed != watched)
         VEC_FREE(&identity->gpus);
+    gpu_inventory_complete(identities->service->gpu_inventory, identity);
     if (watched)
         complete_from_environment(identity, &watched->environment);
     complete_from_environment(identity, &read);

@@ -33,6 +33,8 @@ struct publisher {
     struct hook *hook;
     struct aftermath aftermath;
     VEC(struct series) series;
+    incident_editor editor;
+    void *editor_context;
 };
 
 static char *id_text(sd_id128_t id)
@@ -104,15 +106,24 @@ static struct series *series_of(struct publisher *publisher, const struct incide
                                         });
 }
 
+void publisher_set_editor(struct publisher *publisher, incident_editor editor, void *context)
+{
+    publisher->editor = editor;
+    publisher->editor_context = context;
+}
+
 void publish(struct publisher *publisher, struct incident *incident)
 {
     stamp(incident);
+    if (publisher->editor)
+        publisher->editor(publisher->editor_context, incident);
     metrics_file_count(publisher->metrics, incident);
     hook_notice(publisher->hook, incident);
     aftermath_add(&publisher->aftermath, incident, clock_monotonic());
-    /* A hang's alarm comes once, and has a `recovered` of its own to match. */
+    /* A hang's alarm comes once, and has a `recovered` of its own to match. GPU errors come merged
+     * already, by device. */
     if (!(incident->kind == INCIDENT_HANG && incident_is_alarm(incident)) &&
-        incident->kind != INCIDENT_RECOVERED) {
+        incident->kind != INCIDENT_RECOVERED && incident->kind != INCIDENT_GPU_ERROR) {
         struct series *series = series_of(publisher, incident);
         if (series->logged == (incident_is_alarm(incident) ? CRASHES_IN_FULL : NOTES_IN_FULL)) {
             series->merged += MAX(incident->repeats, 1);

@@ -18,6 +18,10 @@ void publisher_connect(struct publisher *publisher, struct metrics_file *metrics
                        struct hook *hook);
 uint64_t publisher_lost_incidents(const struct publisher *publisher);
 
+/* Lets `editor` add to each incident once it has its id, before any merging. NULL undoes it. */
+typedef void (*incident_editor)(void *context, struct incident *incident);
+void publisher_set_editor(struct publisher *publisher, incident_editor editor, void *context);
+
 /* An id that is the same whenever these two numbers are, until the node boots again. */
 char *publisher_stable_id(uint64_t first, uint64_t second);
 

@@ -13,6 +13,13 @@ static void remove_oldest(struct recent *recent)
     VEC_REMOVE(&recent->incidents, 0);
 }
 
+static char *name_of(const struct incident *incident)
+{
+    if (!incident->processes.count && incident->gpu_faults.count)
+        return string_copy(gpu_fault_device(incident->gpu_faults.items));
+    return report_short_command(incident_subject(incident));
+}
+
 void recent_add(struct recent *recent, const struct incident *incident)
 {
     const struct process *subject = incident_subject(incident);
@@ -29,7 +36,7 @@ void recent_add(struct recent *recent, const struct incident *incident)
                                              .pid = subject->pid,
                                              .uid = subject->uid,
                                              .cause = string_copy(incident->cause),
-                                             .command = report_short_command(subject),
+                                             .command = name_of(incident),
                                              .why = string_copy(incident->why),
                                          },
                                      .is_privileged = incident_is_privileged(incident),

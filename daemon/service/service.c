@@ -9,6 +9,8 @@
 #include "service/deaths.h"
 #include "service/dispatch.h"
 #include "service/examiner.h"
+#include "service/gpu_errors.h"
+#include "service/gpu_inventory.h"
 #include "service/hook.h"
 #include "service/identities.h"
 #include "service/keeper.h"
@@ -65,6 +67,9 @@ static void scan(struct service *service)
     examiner_tick(service->examiner, now);
     VEC_FOREACH(process, &service->table.processes)
         load_notes_tick(service, *process, now);
+    gpu_errors_tick(service->gpu_errors, now);
+    if (!gpu_errors_are_recent(service->gpu_errors))
+        gpu_inventory_tick(service->gpu_inventory, now);
     publisher_tick(service->publisher, now);
     log_lost_records(service);
     own_cost_update(&service->cost, now);
@@ -133,7 +138,7 @@ static void run_while(struct service *service, bool (*is_busy)(const struct serv
 
 static bool is_attaching(const struct service *service)
 {
-    return keeper_is_busy(service->keeper);
+    return keeper_is_busy(service->keeper) || gpu_inventory_is_busy(service->gpu_inventory);
 }
 
 static bool is_reading_crashes(const struct service *service)
@@ -178,6 +183,8 @@ int service_open(const struct service_options *options, struct service **result_
     service->deaths = deaths_new(service);
     service->examiner = examiner_new(service);
     service->open_hangs = open_hangs_new(service);
+    service->gpu_inventory = gpu_inventory_new(service);
+    service->gpu_errors = gpu_errors_new(service);
     service->scan_timer = timer_add(service->loop, on_scan_timer, service);
     on_scan_timer(service->scan_timer, 0, service);
     run_while(service, is_attaching, STARTING_PATIENCE);
@@ -223,6 +230,8 @@ void service_close(struct service *service)
         workers_free(service->workers);
         deaths_free(service->deaths);
         examiner_free(service->examiner);
+        gpu_errors_free(service->gpu_errors);
+        gpu_inventory_free(service->gpu_inventory);
         open_hangs_free(service->open_hangs);
         listings_free(service->listings);
     }

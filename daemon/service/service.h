@@ -16,6 +16,7 @@ struct service_options {
     uint64_t hang_after;
     const struct rules *rules;
     bool watch_loads, quote_stderr;
+    bool watch_kernel_log;
     bool only_descendants;
     enum sink_target target;
     bool colour;

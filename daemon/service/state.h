@@ -33,6 +33,8 @@ struct service {
     struct errands *errands;
     struct listings *listings;
     struct identities *identities;
+    struct gpu_inventory *gpu_inventory;
+    struct gpu_errors *gpu_errors;
     struct keeper *keeper;
     struct deaths *deaths;
     struct examiner *examiner;

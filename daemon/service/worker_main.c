@@ -5,6 +5,7 @@
 
 #include "base/io.h"
 #include "capture/dead.h"
+#include "capture/gpus.h"
 #include "capture/live.h"
 #include "capture/modules.h"
 #include "capture/stderr_tail.h"
@@ -22,6 +23,7 @@
 #include "trace/worker_tasks.h"
 
 #define MAX_RECORDS_SIZE (64 * MIB)
+#define NOBODY 65534
 
 /* Takes the line. */
 static int send_line(char *line)
@@ -191,6 +193,16 @@ static int search_file(struct cursor input, int root, enum search_goal goal)
                ?: send_line(schema_to_text(&search_schema, &search));
 }
 
+static int list_gpus(void)
+{
+    AUTO(gpu_list_clear) struct gpu_list list = {0};
+    const int result = confine_to_user(&(struct credentials){.uid = NOBODY, .gid = NOBODY}, -1);
+    if (result < 0)
+        return result;
+    gpus_capture(&list);
+    return send_line(schema_to_text(&gpu_list_schema, &list));
+}
+
 int worker_main(int argc, char **argv)
 {
     if (argc != 4)
@@ -215,6 +227,8 @@ int worker_main(int argc, char **argv)
         return -requester_relay_journal(records, FIRST_WORKER_FD);
     if (task == TASK_FUTEX_PYTHON || task == TASK_FUTEX_STACKS)
         return -futex_worker_run(task, pid, records);
+    if (task == TASK_GPUS)
+        return -list_gpus();
     if (task == TASK_SURVEY)
         return -survey(records);
     return -read_live(pid, records, task == TASK_DUMP);

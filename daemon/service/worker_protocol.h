@@ -18,6 +18,7 @@ enum worker_task {
     TASK_MATCHES,      /* a traced function's name in one file; that and the root are given */
     TASK_CLOSE_NAMES,  /* the same, for names that are close to it */
     TASK_CALLS,        /* the records of traced calls; the descriptors as for a death */
+    TASK_GPUS,         /* the driver's list of GPUs; no input */
 };
 
 int worker_main(int argc, char **argv);

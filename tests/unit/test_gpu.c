@@ -1,0 +1,126 @@
+#include <syslog.h>
+
+#include "capture/gpus.h"
+#include "diagnose/gpu.h"
+#include "unit.h"
+#include "watch/gpu_line.h"
+
+#define FUZZ_ROUNDS 20000
+
+static const struct {
+    const char *line, *parsed, *cause;
+} forms[] = {
+    {"NVRM: Xid (PCI:0000:01:00 GPU-I:05): 94, pid=7062, name=python, Contained: SM",
+     "0000:01:00.0|5|94|7062|python|Contained: SM", "gpu-memory-contained"},
+    {"NVRM: Xid (PCI:0000:3B:00 GPU-I:01 GPU-CI:00): 31, pid=12, Ch 8",
+     "0000:3b:00.0|1|31|12||Ch 8", "gpu-bad-address"},
+    {"NVRM: Xid (0000:03:00): 14, Channel 1", "0000:03:00.0||14|0||Channel 1", "gpu-xid"},
+    {"NVRM: Xid (PCI:0001:00:00): 79, pid='<unknown>', name=<unknown>, gone",
+     "0001:00:00.0||79|0||gone", "gpu-off-bus"},
+    {"NVRM: GPU 0000:18:00.0: GPU has fallen off the bus.", "0000:18:00.0||0|0||", "gpu-off-bus"},
+    {"NVRM: GPU at 0000:18:00.0 has fallen off the bus.", "0000:18:00.0||0|0||", "gpu-off-bus"},
+    {"NVRM: The NVIDIA GPU 0000:b3:00.0\\x0aNVRM: fallen off the bus and", "0000:b3:00.0||0|0||",
+     "gpu-off-bus"},
+    {"nvidia-nvswitch3: SXid (PCI:0000:c1:00.0): 11001, Fatal, Link 46",
+     "0000:c1:00.0||11001|0||Fatal, Link 46", "nvswitch-fatal"},
+    {"nvidia-nvswitch0: SXid (PCI:0000:05:00.0): 12028, Non-fatal",
+     "0000:05:00.0||12028|0||Non-fatal", "nvswitch-error"},
+};
+
+TEST(each_form_is_understood)
+{
+    ARRAY_FOREACH(form, forms) {
+        AUTO(gpu_fault_clear) struct gpu_fault fault = {0};
+        assert_true(gpu_line_parse(form->line, &fault));
+        assert_owned_string(string_format("%s|%s|%u|%u|%s|%s", fault.pci,
+                                          string_or(fault.instance, ""), fault.code, fault.pid,
+                                          string_or(fault.comm, ""), string_or(fault.text, "")),
+                            form->parsed);
+        assert_string_equal(gpu_meaning_of(&fault)->cause, form->cause);
+    }
+}
+
+TEST(other_lines_are_not_faults)
+{
+    static const char *const lines[] = {
+        "",
+        "NVRM: GPU at PCI:0000:01:00: GPU-b850f46d",
+        "NVRM: Xid (PCI:0000:01:00): ",
+        "NVRM: Xid (PCI:0000:01:00): 99999999999, too large",
+        "NVRM: GPU 0:0:0[77]: segfault at 0 in fallen off the bus[1000+1000]",
+        "a[77]: segfault at 0 in NVRM: Xid (PCI:0000:01:00): 79, x",
+        "nvidia-nvswitch0: SXid (PCI:0000:05:00.0): 12028, Severity 0 Engine instance 32",
+    };
+    ARRAY_FOREACH(line, lines) {
+        struct gpu_fault fault = {0};
+        assert_false(gpu_line_parse(*line, &fault));
+        assert_null(fault.pci);
+    }
+}
+
+TEST(damaged_lines_give_a_whole_fault_or_none)
+{
+    uint64_t seed = 1;
+    size_t accepted = 0;
+    for (int round = 0; round < FUZZ_ROUNDS; round++) {
+        const char *form = forms[random_below(&seed, ARRAY_SIZE(forms))].line;
+        AUTO_FREE char *line = string_copy_n(form, 1 + random_below(&seed, 2 * strlen(form)));
+        const uint32_t length = strlen(line);
+        for (uint32_t changes = random_below(&seed, 4); changes > 0; changes--) {
+            const uint32_t place = random_below(&seed, length);
+            line[place] = (char)random_below(&seed, 256);
+        }
+        AUTO(gpu_fault_clear) struct gpu_fault fault = {0};
+        const bool is_fault = gpu_line_parse(line, &fault);
+        assert_int_equal(is_fault, string_matches(fault.pci, "????*:??:??.?"));
+        accepted += is_fault;
+    }
+    assert_in_range(accepted, 1, FUZZ_ROUNDS - 1);
+}
+
+TEST(cleanup_is_only_a_note)
+{
+    AUTO(incident_clear) struct incident incident = {0};
+    gpu_line_parse("NVRM: Xid (PCI:0000:01:00): 45, pid=7, Ch 1",
+                   VEC_PUSH(&incident.gpu_faults, (struct gpu_fault){0}));
+    diagnose_gpu_error(&incident);
+    assert_int_equal(incident.priority, LOG_NOTICE);
+    assert_contains(incident.others, "pid 7 (no name), which may be a bystander");
+}
+
+TEST(a_job_fault_keeps_the_remedy_and_hides_other_processes)
+{
+    AUTO(gpu_fault_clear) struct gpu_fault fault = {0};
+    AUTO(incident_clear) struct incident incident = {.next = string_copy("restart.")};
+    gpu_line_parse("NVRM: Xid (PCI:0000:01:00): 31, pid=4242, name=secret, secret", &fault);
+    diagnose_join_gpu_fault(&incident, &fault, "0123456789", 2000);
+    AUTO_FREE char *json = schema_to_text(&incident_schema, &incident);
+    assert_contains(incident.why, "GPU error 01234567 came 2s earlier: Xid 31");
+    assert_string_equal(incident.next, "restart.");
+    assert_lacks(json, "secret");
+    assert_lacks(json, "4242");
+}
+
+TEST(an_unknown_uuid_is_left_out)
+{
+    struct gpu gpu = {0};
+    assert_false(gpus_parse_information("Model: \t H100\n", &gpu));
+    assert_true(gpus_parse_information(
+        "GPU UUID: \t GPU-????\nBus Location: \t 0000:3b:00.0\nDevice Minor: \t 3\n", &gpu));
+    assert_int_equal(gpu.minor, 3);
+    assert_null(gpu.uuid);
+    assert_owned_string(gpu.pci, "0000:3b:00.0");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_form_is_understood),
+        cmocka_unit_test(other_lines_are_not_faults),
+        cmocka_unit_test(damaged_lines_give_a_whole_fault_or_none),
+        cmocka_unit_test(cleanup_is_only_a_note),
+        cmocka_unit_test(a_job_fault_keeps_the_remedy_and_hides_other_processes),
+        cmocka_unit_test(an_unknown_uuid_is_left_out),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
