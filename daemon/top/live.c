@@ -73,6 +73,7 @@ static void loop(struct live *live, int signal_fd)
         const bool awaits_names = names_are_coming();
         if (!awaits_names)
             view_arrange(&live->view);
+        screen_follow_size();
         draw_view(&live->view);
         enum {
             KEYS,

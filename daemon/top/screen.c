@@ -2,6 +2,7 @@
 
 #include <curses.h>
 #include <errno.h>
+#include <sys/ioctl.h>
 
 #include "base/log.h"
 #include "top/glyphs.h"
@@ -39,6 +40,14 @@ int screen_open(bool colour)
     for (short each = COLOR_RED; has_colour && each <= COLOR_WHITE; each++)
         init_pair(each, each, -1);
     return 0;
+}
+
+/* Some versions of ncurses notice SIGWINCH only in a read that waits, and ours never do. */
+void screen_follow_size(void)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && is_term_resized(size.ws_row, size.ws_col))
+        resizeterm(size.ws_row, size.ws_col);
 }
 
 void screen_close(void)

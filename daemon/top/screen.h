@@ -12,6 +12,7 @@ enum bar {
 
 /* Logs a failure. */
 int screen_open(bool colour);
+void screen_follow_size(void);
 void screen_close(void);
 
 /* Draws painted text on one row. A bar fills the row, and hides the paint. */

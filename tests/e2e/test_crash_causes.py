@@ -69,6 +69,9 @@ def test_illegal_instruction(crash_of, programs, way, expected_cause, words):
     ("free-twice", "heap-corruption", "double free"),
     ("fail-assertion", "assertion", "Assertion `always == 2' failed")])
 def test_message_of_glibc(crash_of, programs, way, expected_cause, words):
+    glibc = tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")[:2]))
+    if way == "fail-assertion" and glibc > (2, 36):
+        pytest.skip("a newer glibc may keep no pointer to an assertion's text: it takes stderr")
     cause, why = verdict(crash_of(*WITHOUT_STDERR, programs("ways_to_die"), way))
 
     assert cause == expected_cause and words in why

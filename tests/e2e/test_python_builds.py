@@ -29,8 +29,9 @@ def embedded_shared(jobs, programs):
 
 
 def embedded_static(jobs, programs):
+    # Debian 13's archive lacks the code behind its hash modules, which the job does not use.
     return embedded(programs, "-no-pie", "-rdynamic", Path(config("LIBPL"), config("LIBRARY")),
-                    "-lexpat", "-lz", "-lm")
+                    "-lexpat", "-lz", "-lm", "-Wl,--unresolved-symbols=ignore-all")
 
 
 def venv(jobs, programs):

@@ -15,7 +15,7 @@ next = restart the license server.
 """
 
 JOB = """
-import atexit, sys, threading
+import ctypes, sys, threading
 
 def wait():
     print("READY", flush=True)
@@ -32,7 +32,10 @@ def check_license():
 
 if sys.argv[1] == "license":
     check_license()
-atexit.register(flush if sys.argv[1] == "flush" else close)
+handler = ctypes.CFUNCTYPE(None)(flush if sys.argv[1] == "flush" else close)
+libc = ctypes.CDLL(None)
+libc.on_exit(handler, None)
+libc.exit(0)
 """
 
 
