@@ -1,25 +1,28 @@
 /* mlmon list: one row an incident. */
 #include <pwd.h>
 #include <string.h>
-#include <syslog.h>
 
 #include "base/alloc.h"
 #include "cli/cli.h"
+#include "cli/list_groups.h"
 #include "cli/query.h"
 #include "report/paint.h"
 #include "report/stored.h"
 
 #define OUTPUT_CHUNK (64 * KIB)
 
-static const char help[] = "usage: mlmon list [OPTION...]\n"
-                           "\n"
-                           "Lists the incidents in the journal, oldest first.\n"
-                           "\n"
-                           "      --full            print whole ids\n"
-                           "      --no-legend       print no column names\n" QUERY_OPTIONS_HELP;
+static const char help[] =
+    "usage: mlmon list [OPTION...]\n"
+    "\n"
+    "Lists the incidents in the journal, oldest first.\n"
+    "\n"
+    "      --group           one row a fingerprint, the most frequent first\n"
+    "      --full            print whole ids\n"
+    "      --no-legend       print no column names\n" QUERY_OPTIONS_HELP;
 
 enum {
     TIME,
+    HOST,
     ID,
     KIND,
     CONFIDENCE,
@@ -30,8 +33,8 @@ enum {
     COLUMNS
 };
 
-static const char *const legend[COLUMNS] = {"TIME",  "ID",  "KIND", "CONFIDENCE",
-                                            "CAUSE", "PID", "USER", "COMMAND"};
+static const char *const legend[COLUMNS] = {"TIME",  "HOST", "ID",   "KIND",   "CONFIDENCE",
+                                            "CAUSE", "PID",  "USER", "COMMAND"};
 
 struct user {
     char *uid, *name;
@@ -41,7 +44,7 @@ struct table {
     VEC(struct incident_row) rows;
     VEC(struct user) users; /* each is looked up once: that may ask a directory server */
     size_t widths[COLUMNS];
-    bool colour;
+    bool colour, has_several_hosts;
 };
 
 static void table_clear(struct table *table)
@@ -76,8 +79,8 @@ struct cells {
 
 static struct cells cells_of(struct table *table, const struct incident_row *row, const char *time)
 {
-    struct cells cells = {{time, row->id, row->kind, row->confidence, row->cause, row->pid,
-                           user_name(table, row->uid), row->command}};
+    struct cells cells = {{time, row->host, row->id, row->kind, row->confidence, row->cause,
+                           row->pid, user_name(table, row->uid), row->command}};
     ARRAY_FOREACH(cell, cells.at)
         *cell = string_or(*cell, "-");
     return cells;
@@ -93,6 +96,8 @@ static void add_line(struct text *text, const struct table *table, const char *c
                      enum paint kind_paint)
 {
     for (size_t i = 0; i < COMMAND; i++) {
+        if (i == HOST && !table->has_several_hosts)
+            continue;
         if (i == KIND && table->colour)
             paint(text, true, kind_paint, "%s", cells[i]);
         else
@@ -121,9 +126,8 @@ static int print_table(struct table *table, bool with_legend)
         add_line(&text, table, legend, PAINT_PLAIN);
     VEC_FOREACH(row, &table->rows) {
         const struct time_text time = report_time(row->time_us, false);
-        const bool is_alarm = row->priority && row->priority[0] <= '0' + LOG_WARNING;
         add_line(&text, table, cells_of(table, row, time.text).at,
-                 is_alarm ? PAINT_ALARM : PAINT_PLAIN);
+                 incident_row_is_alarm(row) ? PAINT_ALARM : PAINT_PLAIN);
         if (text.length >= OUTPUT_CHUNK && flush(&text) != EXIT_SUCCESS)
             return EXIT_FAILURE;
     }
@@ -138,6 +142,9 @@ static int list_as_table(const struct query *query, struct reader *reader)
     while ((result = query_next(reader, &row)) > 0) {
         if (!query->full)
             row.id[strnlen(row.id, SHORT_ID_LENGTH)] = '\0';
+        if (table.rows.count &&
+            !string_equals(string_or(row.host, ""), string_or(table.rows.items->host, "")))
+            table.has_several_hosts = true;
         VEC_PUSH(&table.rows, TAKE(row));
     }
     if (!table.rows.count) {
@@ -171,7 +178,7 @@ static int list_as_json(const struct query *query, struct reader *reader)
 
 int verb_list(int argc, char **argv)
 {
-    AUTO(query_clear) struct query query = {0};
+    AUTO(query_clear) struct query query = {.may_group = true};
     int status;
     if (!query_parse(&query, argc, argv, help, &status))
         return status;
@@ -181,5 +188,7 @@ int verb_list(int argc, char **argv)
     AUTO(reader_closep) struct reader *reader = NULL;
     if (query_open(&query, &reader) < 0)
         return EXIT_FAILURE;
+    if (query.group)
+        return list_groups(&query, reader);
     return query.json == JSON_OFF ? list_as_table(&query, reader) : list_as_json(&query, reader);
 }

@@ -13,6 +13,7 @@ static const struct {
     {"run", verb_run, "watch one command, and report on stderr"},
     {"list", verb_list, "list the incidents in the journal"},
     {"show", verb_show, "show one incident, with all of its threads"},
+    {"job", verb_job, "show all ranks of a job side by side, across hosts"},
     {"dump", verb_dump, "show all threads of a live process, without stopping it"},
     {"top", verb_top, "show the processes of the node live, worst first"},
     {"trace", verb_trace, "show the stack at each call of a function"},

@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <json.h>
+#include <pwd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/cli.h"
 #include "cli/moment.h"
+#include "model/incident.h"
 #include "service/client.h"
 
 enum {
@@ -15,7 +18,12 @@ enum {
     OPTION_JSON,
     OPTION_NO_LEGEND,
     OPTION_NO_PAGER,
-    OPTION_FULL
+    OPTION_FULL,
+    OPTION_JOB,
+    OPTION_USER,
+    OPTION_KIND,
+    OPTION_HOST,
+    OPTION_GROUP
 };
 
 static const struct option options[] = {
@@ -28,6 +36,11 @@ static const struct option options[] = {
     {"no-legend", no_argument, NULL, OPTION_NO_LEGEND},
     {"no-pager", no_argument, NULL, OPTION_NO_PAGER},
     {"full", no_argument, NULL, OPTION_FULL},
+    {"job", required_argument, NULL, OPTION_JOB},
+    {"user", required_argument, NULL, OPTION_USER},
+    {"kind", required_argument, NULL, OPTION_KIND},
+    {"host", required_argument, NULL, OPTION_HOST},
+    {"group", no_argument, NULL, OPTION_GROUP},
     {"help", no_argument, NULL, 'h'},
     {0},
 };
@@ -65,6 +78,49 @@ static bool parse_json_form(const char *verb, const char *text, enum json_form *
     }
     cli_usage_error(verb, "--json takes short, pretty or off, not '%s'", text);
     return false;
+}
+
+/* A number needs no account here: the journal may be another host's. */
+static bool parse_user(const char *verb, const char *text, struct query *query)
+{
+    uint32_t uid;
+    if (*text && !text[strspn(text, "0123456789")]) {
+        if (!cli_parse_number(verb, "--user", text, &uid))
+            return false;
+    } else {
+        const struct passwd *account = getpwnam(text);
+        if (!account) {
+            cli_usage_error(verb, "--user: there is no user '%s' here; give the uid", text);
+            return false;
+        }
+        uid = account->pw_uid;
+    }
+    string_replace(&query->user_id, string_format("%u", uid));
+    query->filter.user_id = query->user_id;
+    return true;
+}
+
+static bool parse_kind(const char *verb, const char *text, const char **kind)
+{
+    AUTO_TEXT struct text known = {0};
+    for (const char *const *name = incident_kind_names; *name; name++) {
+        if (string_equals(text, *name)) {
+            *kind = *name;
+            return true;
+        }
+        text_separate(&known, ", ");
+        text_add(&known, *name);
+    }
+    cli_usage_error(verb, "--kind takes one of %s, not '%s'", known.data, text);
+    return false;
+}
+
+static bool parse_name(const char *verb, const char *flag, const char *text, const char **name)
+{
+    if (!*text)
+        cli_usage_error(verb, "%s is empty", flag);
+    *name = text;
+    return *text != '\0';
 }
 
 /* A pattern that matches nothing is kept, and reported as a missing file. */
@@ -107,6 +163,17 @@ static bool apply_option(struct query *query, const char *verb, int option)
     case OPTION_FULL:
         query->full = true;
         return true;
+    case OPTION_JOB:
+        return parse_name(verb, "--job", optarg, &query->filter.job);
+    case OPTION_HOST:
+        return parse_name(verb, "--host", optarg, &query->filter.host);
+    case OPTION_USER:
+        return parse_user(verb, optarg, query);
+    case OPTION_KIND:
+        return parse_kind(verb, optarg, &query->filter.kind);
+    case OPTION_GROUP:
+        query->group = true;
+        return true;
     default:
         return option == OPTION_NO_PAGER;
     }
@@ -118,6 +185,8 @@ static const char *contradiction_in(const struct query *query)
         return "give --directory or --file, not both";
     if (query->filter.until_us && query->filter.since_us > query->filter.until_us)
         return "--since is later than --until";
+    if (query->group && !query->may_group)
+        return "only list takes --group";
     return NULL;
 }
 
@@ -141,6 +210,7 @@ bool query_parse(struct query *query, int argc, char **argv, const char *help, i
 void query_clear(struct query *query)
 {
     string_list_clear(&query->source.files);
+    free(query->user_id);
 }
 
 static const char *name_of_source(const struct journal_source *source)
@@ -159,11 +229,15 @@ static int ask_service(const struct query *query, struct reader **reader)
     struct request request = {
         .kind = REQUEST_JOURNAL,
         .id = string_copy(filter->id_prefix),
+        .job = string_copy(filter->job),
+        .incident_kind = string_copy(filter->kind),
+        .host = string_copy(filter->host),
+        .user_id = string_copy(filter->user_id),
         .since_us = filter->since_us,
         .until_us = filter->until_us,
         .latest = filter->latest,
         .newest_first = filter->newest_first,
-        .wants_reports = query->reads_reports || query->json != JSON_OFF,
+        .wants_reports = query->reads_reports || (query->json != JSON_OFF && !query->group),
     };
     AUTO_FREE char *refusal = NULL;
     const int fd = client_ask(CONTROL_SOCKET, &request, &refusal);
@@ -202,9 +276,22 @@ int query_next(struct reader *reader, struct incident_row *row)
     return result;
 }
 
+int query_print_json(const struct query *query, struct json_object *json)
+{
+    const int layout =
+        query->json == JSON_PRETTY ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
+    AUTO_FREE char *text = string_format(
+        "%s\n", json_object_to_json_string_ext(json, layout | JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(json);
+    return cli_print(text);
+}
+
 void query_explain_no_incidents(const struct query *query)
 {
-    if (query->filter.since_us || query->filter.until_us)
+    const struct incident_filter *filter = &query->filter;
+    if (filter->job || filter->user_id || filter->kind || filter->host)
+        log_error("no incidents match; try without --job, --user, --kind or --host");
+    else if (filter->since_us || filter->until_us)
         log_error("no incidents in that time; widen --since or --until");
     else
         log_error("no incidents in the journal; 'mlmon daemon' writes them there");

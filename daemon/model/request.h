@@ -19,6 +19,7 @@ struct request {
     enum request_kind kind;
     uint32_t pid;
     char *id; /* for the journal, a prefix */
+    char *job, *incident_kind, *host, *user_id;
     uint64_t since_us, until_us;
     uint32_t latest;
     bool newest_first, wants_reports;

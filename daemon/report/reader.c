@@ -5,6 +5,7 @@
 #include <glob.h>
 #include <stddef.h>
 #include <strings.h>
+#include <syslog.h>
 #include <systemd/sd-journal.h>
 
 #include "base/alloc.h"
@@ -41,6 +42,9 @@ static const struct row_field {
     ROW_FIELD("MLMON_PID", pid),
     ROW_FIELD("MLMON_UID", uid),
     ROW_FIELD("MLMON_COMMAND", command),
+    ROW_FIELD("_HOSTNAME", host),
+    ROW_FIELD("MLMON_FINGERPRINT", fingerprint),
+    ROW_FIELD("MLMON_REPEATS", repeats),
 };
 
 static char **slot_of(struct incident_row *row, const struct row_field *field)
@@ -58,6 +62,11 @@ void incident_row_clear(struct incident_row *row)
     ARRAY_FOREACH(field, row_fields)
         free(*slot_of(row, field));
     *row = (struct incident_row){0};
+}
+
+bool incident_row_is_alarm(const struct incident_row *row)
+{
+    return row->priority && row->priority[0] <= '0' + LOG_WARNING;
 }
 
 static bool store_field(struct incident_row *row, const char *data, size_t size)
@@ -87,7 +96,8 @@ static void read_row(sd_journal *journal, struct incident_row *row)
 static bool is_selected(const struct incident_filter *filter, const struct incident_row *row)
 {
     const char *prefix = string_or(filter->id_prefix, "");
-    return row->id && row->kind && strncasecmp(row->id, prefix, strlen(prefix)) == 0;
+    return row->id && row->kind && strncasecmp(row->id, prefix, strlen(prefix)) == 0 &&
+           (!filter->user_id || string_equals(row->uid, filter->user_id));
 }
 
 static int step(struct reader *reader, bool backwards, struct incident_row *row)
@@ -170,6 +180,30 @@ static bool is_locked_out(const struct journal_source *source, sd_journal *roots
     return has_forbidden_files("/var/log/journal") || has_forbidden_files("/run/log/journal");
 }
 
+static int add_matches(sd_journal *journal, const struct incident_filter *filter)
+{
+    AUTO_FREE char *own_id = string_format("%u", filter->uid);
+    const struct {
+        const char *field, *value;
+    } matches[] = {
+        {"SYSLOG_IDENTIFIER", JOURNAL_IDENTIFIER},
+        /* Never both: two matches of one field would select either user's entries. */
+        {"MLMON_UID", filter->is_own_only ? own_id : filter->user_id},
+        {"MLMON_JOB", filter->job},
+        {"MLMON_KIND", filter->kind},
+        {"_HOSTNAME", filter->host},
+    };
+    ARRAY_FOREACH(match, matches) {
+        if (!match->value)
+            continue;
+        AUTO_FREE char *text = string_format("%s=%s", match->field, match->value);
+        const int result = sd_journal_add_match(journal, text, 0);
+        if (result < 0)
+            return result;
+    }
+    return 0;
+}
+
 int reader_open(const struct journal_source *source, const struct incident_filter *filter,
                 struct reader **reader)
 {
@@ -182,10 +216,7 @@ int reader_open(const struct journal_source *source, const struct incident_filte
     if (result >= 0 && is_locked_out(source, opened->journal))
         result = -EACCES;
     if (result >= 0)
-        result = sd_journal_add_match(opened->journal, "SYSLOG_IDENTIFIER=" JOURNAL_IDENTIFIER, 0);
-    AUTO_FREE char *own = string_format("MLMON_UID=%u", filter->uid);
-    if (result >= 0 && filter->is_own_only)
-        result = sd_journal_add_match(opened->journal, own, 0);
+        result = add_matches(opened->journal, filter);
     if (result >= 0)
         result = seek_start(opened);
     if (result < 0)

@@ -19,6 +19,8 @@ struct incident_filter {
     uint64_t since_us, until_us; /* when the journal got the entry; inclusive */
     uint32_t latest;             /* only so many, from the end */
     const char *id_prefix;       /* in any letter case */
+    const char *job, *kind, *host;
+    const char *user_id; /* in decimal */
     bool newest_first;
     bool is_own_only; /* only those that the user `uid` may see */
     uint32_t uid;
@@ -28,12 +30,15 @@ struct incident_filter {
 struct incident_row {
     uint64_t time_us;
     char *id, *kind, *confidence, *cause, *priority, *pid, *uid, *command;
+    char *host, *fingerprint, *repeats;
 };
 
 void incident_row_clear(struct incident_row *row);
 
 /* Its strings in a fixed order; NULL past the last. */
 char **incident_row_field(struct incident_row *row, size_t index);
+
+bool incident_row_is_alarm(const struct incident_row *row);
 
 struct reader;
 

@@ -25,7 +25,7 @@ void stored_clear(struct stored_incident *stored)
 }
 
 /* A kind that this version does not know would be read as a hang. */
-static bool parse_incident(const struct stored_incident *stored, struct incident *incident)
+bool stored_parse(const struct stored_incident *stored, struct incident *incident)
 {
     return stored->report &&
            schema_from_text(&incident_schema, stored->report, strlen(stored->report), incident) ==
@@ -38,7 +38,7 @@ bool stored_add_text(struct text *text, const struct stored_incident *stored,
                      struct text_style style)
 {
     AUTO(incident_clear) struct incident incident = {0};
-    if (!parse_incident(stored, &incident)) {
+    if (!stored_parse(stored, &incident)) {
         paint_lines(text, string_or(stored->message, "(no message)"));
         return false;
     }
@@ -51,9 +51,10 @@ static struct json_object *parse_object(const char *text)
     if (!text || strlen(text) >= INT_MAX)
         return NULL;
     AUTO(json_tokener_freep) struct json_tokener *tokener = json_tokener_new();
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    /* Not JSON_TOKENER_STRICT: in json-c 0.18 that refuses every character beyond ASCII. */
     AUTO(json_object_putp) struct json_object *json = json_tokener_parse_ex(tokener, text, -1);
-    return json_object_is_type(json, json_type_object) ? TAKE(json) : NULL;
+    const bool is_whole = json && json_tokener_get_parse_end(tokener) == strlen(text);
+    return is_whole && json_object_is_type(json, json_type_object) ? TAKE(json) : NULL;
 }
 
 static struct json_object *stand_in_for(const struct stored_incident *stored)

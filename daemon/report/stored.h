@@ -13,6 +13,9 @@ struct stored_incident {
 struct stored_incident stored_read(struct reader *reader, struct incident_row *row);
 void stored_clear(struct stored_incident *stored);
 
+/* Fills a zeroed incident. Returns false if the report cannot be understood. */
+bool stored_parse(const struct stored_incident *stored, struct incident *incident);
+
 /* Returns false if the report cannot be understood, having added MESSAGE in its place. */
 bool stored_add_text(struct text *text, const struct stored_incident *stored,
                      struct text_style style);

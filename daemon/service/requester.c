@@ -49,6 +49,10 @@ int requester_relay_journal(struct cursor records, int client_fd)
         .until_us = request.until_us,
         .latest = request.latest,
         .id_prefix = request.id,
+        .job = request.job,
+        .kind = request.incident_kind,
+        .host = request.host,
+        .user_id = request.user_id,
         .newest_first = request.newest_first,
         .is_own_only = find_record(records, RECORD_REQUESTER, &record),
     };

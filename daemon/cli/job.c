@@ -1,0 +1,84 @@
+/* mlmon job: all ranks of a job side by side, across hosts. */
+#include "base/alloc.h"
+#include "base/log.h"
+#include "cli/cli.h"
+#include "cli/query.h"
+#include "report/job_text.h"
+#include "report/stored.h"
+
+static const char help[] =
+    "usage: mlmon job [OPTION...] ID\n"
+    "\n"
+    "Merges the stacks of a job's ranks into one tree, and names the odd rank and its host, the\n"
+    "first failure, and the ranks that left no record. Give -D the journals of all its hosts.\n"
+    "\n"
+    "      --full            every frame and rank, with whole names and paths\n" QUERY_COMMON_HELP;
+
+/* Explains a failure itself. */
+static bool read_job(const struct query *query, struct job *job, struct sightings *sightings)
+{
+    AUTO(reader_closep) struct reader *reader = NULL;
+    if (query_open(query, &reader) < 0)
+        return false;
+    AUTO(incident_row_clear) struct incident_row row = {0};
+    size_t count = 0, damaged = 0;
+    int result;
+    while ((result = query_next(reader, &row)) > 0) {
+        /* Any user's job can give itself any id. */
+        const uint32_t uid = strtoul(string_or(row.uid, "0"), NULL, 10);
+        if (count++ && uid != job->uid) {
+            log_error("uids %u and %u both have a job '%s'; choose one with --user", job->uid, uid,
+                      job->id);
+            return false;
+        }
+        job->uid = uid;
+        AUTO(stored_clear) struct stored_incident stored = stored_read(reader, &row);
+        AUTO(incident_clear) struct incident incident = {0};
+        if (stored_parse(&stored, &incident))
+            sightings_add(sightings, &incident, query->full);
+        else
+            damaged++;
+    }
+    if (damaged)
+        VEC_PUSH(&job->remarks,
+                 string_format("left out %zu report%s: damaged, or from a later mlmon", damaged,
+                               plural(damaged)));
+    if (result == 0 && !count)
+        log_error("no incidents of job '%s' match; other hosts' journals need -D or --file",
+                  job->id);
+    return result == 0 && count;
+}
+
+static int print_job(const struct query *query, const struct job *job)
+{
+    if (query->json != JSON_OFF)
+        return query_print_json(query, schema_to_json(&job_schema, job));
+    AUTO_TEXT struct text text = {0};
+    report_job(&text, job,
+               (struct text_style){.colour = cli_wants_colour(STDOUT_FILENO), .full = query->full});
+    return cli_print(text.data);
+}
+
+int verb_job(int argc, char **argv)
+{
+    AUTO(query_clear) struct query query = {.reads_reports = true};
+    struct incident_filter *filter = &query.filter;
+    int status;
+    if (!query_parse(&query, argc, argv, help, &status))
+        return status;
+    if (optind == argc || !*argv[optind])
+        return cli_usage_error(argv[0], "give the job's ID");
+    if (optind + 1 < argc)
+        return cli_usage_error(argv[0], "job takes one ID, but '%s' follows it", argv[optind + 1]);
+    /* Ranks that these hid would seem to have left no record. */
+    if (filter->job || filter->kind || filter->host || filter->latest)
+        return cli_usage_error(argv[0], "job takes no --job, --kind, --host or -n");
+
+    AUTO(job_clear) struct job job = {.id = string_printable(argv[optind])};
+    AUTO(sightings_clear) struct sightings sightings = {0};
+    filter->job = job.id;
+    if (!read_job(&query, &job, &sightings))
+        return EXIT_FAILURE;
+    job_merge(&job, &sightings);
+    return print_job(&query, &job);
+}
