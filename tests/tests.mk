@@ -61,6 +61,7 @@ run-unit: $(UNIT_TESTS)
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
 
 run-e2e: $(BUILD)/mlmon test-programs
+	-@tests/fetch-journal-remote
 	PROMTOOL="$$(tests/find-promtool)" BUILD=$(BUILD) tests/e2e/run $(PYTEST_ARGS)
 
 run-pythons: $(BUILD)/mlmon test-programs
