@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -14,10 +16,37 @@ static int open_in_proc(uint32_t tid, const char *name, int flags)
     return open(path, flags | O_CLOEXEC);
 }
 
+/* A mount can be cloned only from within its namespace. */
+static bool enter_namespace(int namespace)
+{
+    return unshare(CLONE_FS) == 0 && setns(namespace, CLONE_NEWNS) == 0;
+}
+
+static void move_to_own_mount(int *fd, unsigned int flags)
+{
+    const int clone =
+        open_tree(*fd, "", AT_EMPTY_PATH | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | flags);
+    if (clone >= 0) {
+        close(*fd);
+        *fd = clone;
+    }
+}
+
+static uint64_t mount_id(int fd, const char *path)
+{
+    struct statx status;
+    const int result = statx(fd, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status);
+    return result == 0 ? status.stx_mnt_id : 0;
+}
+
 void handle_of_root(uint32_t tid, int *root_fd, int *namespace_fd)
 {
     *namespace_fd = open_in_proc(tid, "ns/mnt", O_RDONLY);
     *root_fd = open_in_proc(tid, "root", O_PATH);
+    /* A clone misses later mounts, and nobody unmounts a namespace's root: clone only a chroot. */
+    if (*root_fd >= 0 && enter_namespace(*namespace_fd) &&
+        mount_id(*root_fd, "") != mount_id(AT_FDCWD, "/"))
+        move_to_own_mount(root_fd, AT_RECURSIVE);
 }
 
 int handle_of_mapping(uint32_t tid, uint64_t start, uint64_t end)
@@ -25,9 +54,7 @@ int handle_of_mapping(uint32_t tid, uint64_t start, uint64_t end)
     AUTO_FREE char *name = string_format("map_files/%" PRIx64 "-%" PRIx64, start, end);
     AUTO_CLOSE int file = open_in_proc(tid, name, O_PATH);
     AUTO_CLOSE int namespace = open_in_proc(tid, "ns/mnt", O_RDONLY);
-    /* A mount can be cloned only from within its namespace. */
-    if (file < 0 || unshare(CLONE_FS) < 0 || setns(namespace, CLONE_NEWNS) < 0)
-        return take_fd(&file);
-    const int clone = open_tree(file, "", AT_EMPTY_PATH | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
-    return clone >= 0 ? clone : take_fd(&file);
+    if (file >= 0 && enter_namespace(namespace))
+        move_to_own_mount(&file, 0);
+    return take_fd(&file);
 }

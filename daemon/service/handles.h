@@ -1,5 +1,6 @@
-/* O_PATH descriptors for a live process's files, or -1. These can block, and the second changes the
- * calling thread for good: run them as errands. */
+/* O_PATH descriptors for a live process's files, or -1. Where the kernel allows, they keep none of
+ * the job's mounts busy. These can block, and change the calling thread for good: run them as
+ * errands. */
 #pragma once
 
 #include <stdint.h>
@@ -7,5 +8,4 @@
 /* Without the namespace, the mounts below the root would go with the last process. */
 void handle_of_root(uint32_t tid, int *root_fd, int *namespace_fd);
 
-/* Where the kernel allows, the handle is on a mount of its own, so the job's can be unmounted. */
 int handle_of_mapping(uint32_t tid, uint64_t start, uint64_t end);
