@@ -25,14 +25,15 @@ static void add_incidents(const struct service *service, const struct peer *peer
     }
 }
 
-static void add_row(const struct service *service, const struct watched_process *process,
-                    struct node *node)
+static void add_row(const struct service *service, const struct peer *peer,
+                    const struct watched_process *process, struct node *node)
 {
     struct node_row row = row_of(process, clock_monotonic());
     identities_complete(service->identities, process, row.uid, &row.identity);
     uint64_t began_at;
     const struct incident *hang = open_hangs_find(service->open_hangs, process->pid, &began_at);
-    if (hang) {
+    /* A hang that it shares with a setuid relative tells of that one's stacks. */
+    if (hang && peer_may_see(peer, row.uid, incident_is_privileged(hang))) {
         node->open_hangs += incident_subject(hang)->pid == process->pid;
         row.state = process->is_paused                       ? ROW_PAUSED
                     : hang->confidence == CONFIDENCE_CERTAIN ? ROW_DEADLOCK
@@ -65,6 +66,6 @@ void node_view(struct service *service, const struct peer *peer, struct node *no
             peer_may_see(peer, process->sample.uid, process->sample.is_privileged) &&
             !workers_own(service->workers, &process->sample) &&
             (node->rows.count < MAX_QUIET_ROWS || process->is_job || process->hang_count))
-            add_row(service, process, node);
+            add_row(service, peer, process, node);
     }
 }
