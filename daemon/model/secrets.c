@@ -30,10 +30,18 @@ static bool is_token(const char *text, size_t length)
            !strpbrk(word, "./=") && strlen(word) - strspn(word, "abcdefghijklmnopqrstuvwxyz_-") > 0;
 }
 
+/* Keys in base64 have slashes, which people do not escape. A port would be all digits. */
+static bool has_slash_in_password(const char *text)
+{
+    const char *colon = text + strcspn(text, ":/@[ ");
+    return *colon == ':' && colon[1 + strcspn(colon + 1, "/@ ")] == '/' &&
+           colon[1 + strspn(colon + 1, "0123456789")] != '/';
+}
+
 /* "://user:password@" or "://token@" */
 static size_t add_authority(struct text *masked, const char *text)
 {
-    size_t length = strcspn(text, "/ ");
+    size_t length = strcspn(text, has_slash_in_password(text) ? " " : "/ ");
     while (length && text[length - 1] != '@')
         length--;
     const char *colon = memchr(text, ':', length);

@@ -92,6 +92,8 @@ static void secrets(UNUSED void **state)
         {"sh -c a --password='x y' b", "sh -c a --password=*** b"},
         {"a db.password=x1", "a db.password=***"},
         {"a postgres://me:p@ss@db:5432/x", "a postgres://me:***@db:5432/x"},
+        {"a s3://id:k/e+y@bucket/x b@c", "a s3://id:***@bucket/x b@c"},
+        {"a https://h:80/x@v1 https://[::1]/x@v1", "a https://h:80/x@v1 https://[::1]/x@v1"},
         {"a --url=https://h/x?sig=abc&v=1", "a --url=https://h/x?sig=***&v=1"},
         {"a -H Authorization: Bearer x1", "a -H Authorization: Bearer ***"},
         {"a hf_AbCdEfGhIjKlMnOpQrStUv", "a ***"},
