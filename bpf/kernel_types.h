@@ -223,6 +223,7 @@ typedef struct {
 struct mm_struct {
     struct maple_tree mm_mt;
     void *pgd;
+    unsigned long flags;
     unsigned long exec_vm, start_code, start_stack, arg_start, arg_end, env_start, env_end;
     struct file *exe_file;
     mm_context_t context;
@@ -235,6 +236,20 @@ struct mm_rss_stat {
 
 struct mm_struct___6_1 {
     struct mm_rss_stat rss_stat;
+};
+
+struct mm_struct___6_18 {
+    struct {
+        unsigned long __mm_flags[1];
+    } flags;
+};
+
+enum task_dumpable {
+    TASK_DUMPABLE_OWNER = 1,
+};
+
+struct task_exec_state {
+    enum task_dumpable dumpable;
 };
 
 struct mm_struct___5_15 {
@@ -323,6 +338,7 @@ struct task_struct {
     unsigned long long start_time, self_exec_id;
     const struct cred *real_cred;
     char comm[16];
+    struct task_exec_state *exec_state;
     struct fs_struct *fs;
     struct files_struct *files;
     struct css_set *cgroups;

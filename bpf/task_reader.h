@@ -13,6 +13,22 @@ static __always_inline struct root_key read_root_key(const struct task_struct *t
                              .directory = (uint64_t)BPF_CORE_READ(task, fs, root.dentry)};
 }
 
+/* Not after a change of user, a gain of capabilities, or the process's own request. */
+static __always_inline bool is_dumpable(const struct task_struct *task)
+{
+    const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+    const struct mm_struct___6_18 *with_bitmap = (const void *)mm;
+    const uint64_t dumpable_bits = 3;
+    if (!mm)
+        return true;
+    if (bpf_core_field_exists(task->exec_state))
+        return BPF_CORE_READ(task, exec_state, dumpable) == TASK_DUMPABLE_OWNER;
+    if (bpf_core_field_exists(with_bitmap->flags.__mm_flags))
+        return (BPF_CORE_READ(with_bitmap, flags.__mm_flags[0]) & dumpable_bits) ==
+               TASK_DUMPABLE_OWNER;
+    return (BPF_CORE_READ(mm, flags) & dumpable_bits) == TASK_DUMPABLE_OWNER;
+}
+
 static __always_inline void read_process_sample(struct process_sample *sample,
                                                 const struct task_struct *task)
 {
@@ -25,7 +41,7 @@ static __always_inline void read_process_sample(struct process_sample *sample,
     const struct cred *cred = task->real_cred;
     sample->uid = cred->uid.val;
     sample->is_privileged = cred->euid.val != cred->uid.val || cred->suid.val != cred->uid.val ||
-                            cred->egid.val != cred->gid.val;
+                            cred->egid.val != cred->gid.val || !is_dumpable(task);
     sample->thread_count = task->signal->nr_threads;
     bpf_core_read(sample->comm, sizeof(sample->comm), &leader->comm);
 }

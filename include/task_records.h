@@ -32,7 +32,7 @@ struct process_sample {
     uint32_t live_tid;      /* the main thread, or another once that has exited */
     uint32_t uid;           /* the real one */
     uint32_t thread_count;  /* with an exited main thread */
-    uint32_t is_privileged; /* it runs with other rights than its user's */
+    uint32_t is_privileged; /* its user may not trace it */
     uint32_t padding;
     char comm[COMM_SIZE];
 };

@@ -127,7 +127,7 @@ struct load {
 struct process {
     uint32_t pid, parent_pid, uid;
     char *comm, *exe, *command;
-    bool is_privileged; /* setuid or setgid */
+    bool is_privileged; /* setuid, setgid or not dumpable */
     struct identity identity;
     char *python_version;
     struct signal_report signal; /* if one killed it */

@@ -51,7 +51,8 @@ void group_collect(const struct table *table, struct watched_process *process, u
     VEC_FOREACH(each, &table->processes) {
         struct watched_process *relative = *each;
         if (group->count < MAX_GROUP_SIZE && relative != process &&
-            relative->sample.uid == process->sample.uid && !relative->sample.is_privileged &&
+            relative->sample.uid == process->sample.uid &&
+            (process->sample.is_privileged || !relative->sample.is_privileged) &&
             relative->sample.code_pages && descends(table, relative, root))
             VEC_PUSH(group, relative);
     }

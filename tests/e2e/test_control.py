@@ -95,6 +95,17 @@ def test_own_process_that_is_not_dumpable(daemon, jobs, mlmon):
     wait_until(refusal, "the refusal")
 
 
+@pytest.mark.core
+def test_only_a_dumpable_process_shows_its_crash(daemon, journal, jobs, programs, mlmon):
+    secretive = jobs.start("/usr/bin/python3", "-c", UNDUMPABLE, uid=ALICE).ready()
+    secretive.signal(signal.SIGSEGV)
+    ordinary = jobs.start(programs("crash"), uid=ALICE)
+
+    assert journal.wait_for("crash", secretive.pid)["MLMON_PRIVILEGED"] == "1"
+    visible = journal.wait_for("crash", ordinary.pid)
+    assert json.loads(mlmon("list", "--json", uid=ALICE, check=True).stdout) == [visible.report]
+
+
 def test_a_setuid_program_is_not_its_callers_to_see(daemon, journal, jobs, programs, mlmon, ask):
     program = programs("deadlock", copy_as="setuid")
     program.chmod(0o4755)
