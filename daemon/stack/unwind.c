@@ -7,6 +7,7 @@
 /* Limits on what a guess may take for true. */
 #define MAX_GUESSED_FRAME_SIZE MIB
 #define MAX_LEAF_SIZE 256
+#define MAX_SEARCHED_BYTES 4096
 
 #define STACK_RAN_OUT "the rest of the stack could not be read"
 
@@ -105,13 +106,53 @@ static bool step_by_frame_pointer(struct walk *walk, const struct frame *frame)
     return true;
 }
 
+/* Whether unwind tables lead from `state`, call by call, back into `library`. */
+static bool leads_back_to(struct walk *walk, struct frame_state state, const struct image *library)
+{
+    for (size_t count = 0; count < MAX_FRAMES; count++) {
+        const uint64_t pc = state.registers.value[REGISTER_PC];
+        if (!is_code(walk, pc - 1) || !x86_64_follows_call(walk->images, pc))
+            return false;
+        const struct place place = images_locate_code(walk->images, pc - 1);
+        if (place.image == library)
+            return count > 0;
+        if (!place.image || !place.image->elf ||
+            image_step(place.image, pc - 1 - place.bias, walk->memory, &state) != CFI_STEPPED)
+            return false;
+    }
+    return false;
+}
+
+/* musl has neither tables nor frame pointers, and every waiting thread is inside it. It also starts
+ * every thread, so a word on the stack is its caller only if the frames from there end in it. */
+static bool step_out_of_musl(struct walk *walk, const struct frame *frame,
+                             const struct image *image)
+{
+    if (!image || !string_matches(image->module->path, "*/ld-musl-*|*musl*/libc.so"))
+        return false;
+    struct frame_state caller = walk->state;
+    uint64_t *values = caller.registers.value;
+    for (uint64_t slot = frame->sp; slot < frame->sp + MAX_SEARCHED_BYTES; slot += sizeof(slot)) {
+        values[REGISTER_SP] = slot + sizeof(slot);
+        if (!memory_read(walk->memory, slot, &values[REGISTER_PC], sizeof(slot)))
+            return false;
+        if (leads_back_to(walk, caller, image)) {
+            images_remark(walk->images, image,
+                          "has no unwind information, so its callers were found by a search");
+            walk->state = caller;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool step_without_rules(struct walk *walk, struct frame *frame, const struct image *image)
 {
     if (x86_64_is_signal_return(walk->images, frame->pc))
         return step_over_signal(walk, frame);
     if (x86_64_is_start_code(walk->images, frame->pc))
         return false;
-    if (step_from_leaf(walk, frame))
+    if (step_from_leaf(walk, frame) || step_out_of_musl(walk, frame, image))
         return true;
     if (!step_by_frame_pointer(walk, frame))
         return stop_in(walk, image, "has no unwind information here");

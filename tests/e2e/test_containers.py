@@ -170,6 +170,17 @@ def test_musl(daemon, journal, jobs, workdir, image, contain):
     assert functions_in(stack, "/app/on_musl")[:3] == ["store_result", "train_step", "main"]
 
 
+@pytest.mark.needs("musl-gcc")
+def test_threads_that_wait_inside_musl(jobs, mlmon, workdir):
+    program = workdir / "on_musl"
+    jobs.run("musl-gcc", "-O2", "-o", program, bed.TESTS / "programs/deadlock.c", check=True)
+    job = jobs.start(program, "mutex").ready()
+
+    process = json.loads(mlmon("dump", "--json", job.pid, check=True).stdout)
+    outermost = {functions_in(stack, str(program))[-1] for stack in process["stacks"]}
+    assert outermost == {"main", "update_model", "drain_queue"}
+
+
 @pytest.mark.guest
 @pytest.mark.needs("crun")
 def test_under_crun(daemon, journal, jobs, image):
