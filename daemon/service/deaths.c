@@ -21,6 +21,7 @@
 #define READS_PER_SITE 5
 #define SITE_WINDOW (10 * SECOND)
 #define MAX_SITES 256
+#define ECHOES_EXPECTED 32
 
 struct death {
     struct deaths *owner;
@@ -45,7 +46,15 @@ struct site {
     struct death *latest;
 };
 
+/* A parent whose child has died of a signal. */
+struct echo {
+    uint32_t pid;
+    int signal;
+};
+
 struct deaths {
+    struct echo echoes[ECHOES_EXPECTED];
+    size_t echo_count;
     struct service *service;
     sd_event_source *timer;
     VEC(struct death *) collecting, being_read;
@@ -272,11 +281,25 @@ static size_t find_death(const struct deaths *deaths, uint32_t pid)
     return i;
 }
 
+/* timeout, sudo and unshare pass on how their child died by raising its signal themselves. */
+static bool is_echo(struct deaths *deaths, const struct death_record *head)
+{
+    const struct process_sample *process = &head->process.sample;
+    const struct watched_process *watched = table_find_same(&deaths->service->table, process);
+    bool is_expected = false;
+    ARRAY_FOREACH(echo, deaths->echoes)
+        is_expected |= echo->pid == process->header.pid && echo->signal == head->signal.number;
+    deaths->echoes[deaths->echo_count++ % ECHOES_EXPECTED] =
+        (struct echo){process->parent_pid, head->signal.number};
+    return is_expected && head->signal.sender_pid == process->header.pid &&
+           process->thread_count == 1 && !(watched && watched->is_job);
+}
+
 static void begin_death(struct deaths *deaths, const struct death_record *head)
 {
     struct service *service = deaths->service;
     const uint64_t now = clock_monotonic();
-    if (workers_own(service->workers, &head->process.sample))
+    if (workers_own(service->workers, &head->process.sample) || is_echo(deaths, head))
         return;
     deaths_note_exit(deaths, head->process.sample.header.pid);
     /* One that outlives its SIGKILL is stuck, and still worth a look. */

@@ -128,6 +128,14 @@ def test_program_in_another_mount_namespace(daemon, journal, jobs, programs, wor
     assert report.functions(journal.wait_for("crash", job.pid).crashed_stack)[:3] == CRASH_STACK
 
 
+def test_wrapper_that_raises_its_childs_signal(daemon, journal, jobs, programs):
+    wrapper = jobs.start("timeout", "1h", "timeout", "1h", programs("crash"))
+    assert wrapper.wait() == -signal.SIGSEGV
+
+    daemon.settle()
+    assert [incident["MLMON_COMM"] for incident in journal.incidents()] == ["crash"]
+
+
 def test_process_older_than_the_daemon(start_daemon, journal, jobs, programs):
     job = jobs.start(programs("crash"), "wait").ready()
     start_daemon()
