@@ -8,6 +8,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 
 static uint64_t read_clock(clockid_t clock)
@@ -90,6 +91,14 @@ int duration_parse(const char *text, uint64_t *duration)
         return -ERANGE;
     *duration = (uint64_t)total + (total - (double)(uint64_t)total >= 0.5);
     return 0;
+}
+
+char *duration_explain(const char *text, uint64_t *duration)
+{
+    const int result = duration_parse(text, duration);
+    if (result == -ERANGE)
+        return string_format("'%s' is longer than ten years", text);
+    return result ? string_format("'%s' is not a duration such as 90s, 5m or 1h30m", text) : NULL;
 }
 
 struct duration_text duration_format(uint64_t duration)

@@ -15,6 +15,8 @@ uint64_t clock_realtime(void);
 
 /* Reads "90", "90s", "1.5 min", "2M", "1h30m". Returns -EINVAL, or -ERANGE past ten years. */
 int duration_parse(const char *text, uint64_t *duration);
+/* The same, but returns NULL or what is wrong. */
+char *duration_explain(const char *text, uint64_t *duration);
 
 struct duration_text {
     char text[32];

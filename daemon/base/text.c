@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -176,4 +177,29 @@ const char *path_base_name(const char *path)
 {
     const char *slash = path ? strrchr(path, '/') : NULL;
     return slash ? slash + 1 : path;
+}
+
+char *string_lower(const char *string)
+{
+    char *lower = string_copy_n(string, SIZE_MAX);
+    for (char *at = lower; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return lower;
+}
+
+uint32_t string_count_edits(const char *string, const char *other)
+{
+    const size_t length = strlen(other);
+    AUTO_FREE uint32_t *row = alloc_zeroed(length + 1, sizeof(*row));
+    for (size_t i = 0; i <= length; i++)
+        row[i] = i;
+    for (; *string; string++) {
+        uint32_t diagonal = row[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            const uint32_t replaced = diagonal + (*string != other[i - 1]);
+            diagonal = row[i];
+            row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);
+        }
+    }
+    return row[length];
 }

@@ -34,6 +34,11 @@ char *string_printable(const char *string);
 /* A copy of at most `max_bytes`, cut between characters and ending in "..." if it was cut. */
 char *string_shorten(const char *string, size_t max_bytes);
 
+char *string_lower(const char *string);
+
+/* How many characters must be added, dropped or replaced to make one string of the other. */
+uint32_t string_count_edits(const char *string, const char *other);
+
 /* These accept NULL for `string`, which matches nothing. */
 bool string_equals(const char *string, const char *other);
 bool string_starts_with(const char *string, const char *prefix);

@@ -64,12 +64,10 @@ int cli_usage_error(const char *verb, const char *format, ...)
 
 bool cli_parse_duration(const char *verb, const char *flag, const char *text, uint64_t *duration)
 {
-    const int result = duration_parse(text, duration);
-    if (result == -ERANGE)
-        cli_usage_error(verb, "%s: '%s' is longer than ten years", flag, text);
-    else if (result < 0)
-        cli_usage_error(verb, "%s: '%s' is not a duration such as 90s, 5m or 1h30m", flag, text);
-    return result >= 0;
+    AUTO_FREE char *problem = duration_explain(text, duration);
+    if (problem)
+        cli_usage_error(verb, "%s: %s", flag, problem);
+    return !problem;
 }
 
 bool cli_parse_number(const char *verb, const char *what, const char *text, uint32_t *number)

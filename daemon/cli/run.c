@@ -29,19 +29,20 @@ static void on_child_exit(void *context, pid_t pid, int status)
 int verb_run(int argc, char **argv)
 {
     struct run run = {0};
-    struct service_options options = {.only_descendants = true,
-                                      .target = SINK_STDERR_TEXT,
-                                      .on_child_exit = on_child_exit,
-                                      .context = &run};
-    AUTO(rules_clear) struct rules rules = {0};
-    const int status = watch_options_parse(argc, argv, help, &options, &rules);
+    AUTO(watch_options_clear)
+    struct watch_options options = {.service = {.only_descendants = true,
+                                                .target = SINK_STDERR_TEXT,
+                                                .on_child_exit = on_child_exit,
+                                                .context = &run}};
+    const int status = watch_options_parse(argc, argv, help, &options);
     if (status >= 0)
         return status;
     if (optind == argc)
         return cli_usage_error(argv[0], "no command was given");
 
     command_prepare(&run.command, argv + optind);
-    if (service_open(&options, &run.service) < 0)
+    options.config.watch_kernel_log = false;
+    if (service_open(&options.service, &options.config, &run.service) < 0)
         return EXIT_FAILURE;
     run.exit_status = command_start(&run.command, service_loop(run.service));
     if (run.exit_status == 0 && service_run(run.service) < 0)

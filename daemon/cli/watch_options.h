@@ -2,9 +2,12 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "service/config_files.h"
 #include "service/service.h"
 
 #define WATCH_OPTIONS_HELP                                                                         \
+    "      --config FILE      read this and FILE.d/*.conf, not " CONFIG_PATH ";\n"                 \
+    "                         flags win over the files\n"                                          \
     "      --hang-after TIME  look at a thread that has stalled for this long (60s);\n"            \
     "                         a lock cycle is reported within seconds anyway\n"                    \
     "      --no-dlopen        do not probe dlopen; reports then do not name loads\n"               \
@@ -13,7 +16,14 @@
     "      --json             write incidents to stderr as JSON, one a line\n"                     \
     "  -h, --help             show this help\n"
 
-/* Reads the options up to the first other word. Returns -1 to go on, or else an exit status.
- * `rules` must outlive the options. */
-int watch_options_parse(int argc, char **argv, const char *help, struct service_options *options,
-                        struct rules *rules);
+struct watch_options {
+    struct service_options service;
+    struct config_source source;
+    struct config config;
+    bool only_check;
+};
+
+/* Reads the options up to the first other word, and the configuration. Returns -1 to go on, or
+ * else an exit status. */
+int watch_options_parse(int argc, char **argv, const char *help, struct watch_options *options);
+void watch_options_clear(struct watch_options *options);

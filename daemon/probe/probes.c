@@ -70,11 +70,18 @@ int probes_open(const struct probe_options *options, struct probes **result_prob
                     "short-lived processes get poorer reports");
     warn_if_refused(libraries_open(&probes->setup, &probes->libraries), "library iterator",
                     "only crashes and proved deadlocks are reported");
-    if (options->watch_loads)
-        warn_if_refused(loads_open(&probes->setup, &probes->loads), "dlopen probes",
-                        "library loads go unseen");
     *result_probes = TAKE(probes);
     return 0;
+}
+
+void probes_switch(struct probes *probes, bool watch_crashes, bool watch_loads)
+{
+    if (probes->signals)
+        warn_if_refused(signals_switch(probes->signals, watch_crashes), "signal probes",
+                        "crashes go unreported");
+    if (watch_loads && !probes->loads)
+        warn_if_refused(loads_open(&probes->setup, &probes->loads), "dlopen probes",
+                        "library loads go unseen");
 }
 
 void probes_drain(struct probes *probes)

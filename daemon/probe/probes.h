@@ -12,7 +12,6 @@ typedef void (*record_handler)(void *context, const struct record *record);
 
 struct probe_options {
     uint32_t ancestor; /* see struct scope */
-    bool watch_loads;
     record_handler handler;
     void *context;
 };
@@ -23,7 +22,7 @@ struct probes {
     struct ring_buffer *ring;
     size_t bytes_left; /* of the current drain */
     struct waits_bpf *waits;
-    /* Each of these is NULL if it is switched off or the kernel refused it. */
+    /* Each of these is NULL if the kernel refused it, and the last also until it is switched on. */
     struct signals_bpf *signals;
     struct life_bpf *life;
     struct libraries_bpf *libraries;
@@ -34,6 +33,9 @@ struct probes {
 int probes_open(const struct probe_options *options, struct probes **probes);
 void probes_close(struct probes *probes);
 DEFINE_POINTER_CLEANUP(struct probes *, probes_close)
+
+/* Both start off. The caller attaches the dlopen probes to each C library, and detaches them. */
+void probes_switch(struct probes *probes, bool watch_crashes, bool watch_loads);
 
 /* Hands over what is in the ring. It stops after one ring's worth, so a flood cannot hold it. */
 void probes_drain(struct probes *probes);

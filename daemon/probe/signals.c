@@ -49,16 +49,23 @@ static bool calibrate(const struct signals_bpf *signals)
 int signals_open(const struct probe_setup *setup, struct signals_bpf **signals)
 {
     AUTO(signals_closep) struct signals_bpf *skeleton = signals_bpf__open();
-    int result = skeleton ? SKELETON_LOAD(skeleton, setup) : -errno;
+    const int result = skeleton ? SKELETON_LOAD(skeleton, setup) : -errno;
     if (result < 0)
         return result;
     if (!calibrate(skeleton))
         log_warning("cannot find the kernel's map of physical memory: crash stacks may be cut by "
                     "NUMA balancing, or lack names from deleted libraries");
-    result = signals_bpf__attach(skeleton);
-    if (result == 0)
-        *signals = TAKE(skeleton);
-    return result;
+    *signals = TAKE(skeleton);
+    return 0;
+}
+
+int signals_switch(struct signals_bpf *signals, bool is_on)
+{
+    /* This passes over what is attached already. */
+    if (is_on)
+        return signals_bpf__attach(signals);
+    signals_bpf__detach(signals);
+    return 0;
 }
 
 struct kernel_memory_layout signals_find_kernel_memory(const struct probe_setup *setup)

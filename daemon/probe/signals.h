@@ -10,6 +10,7 @@
 struct signals_bpf;
 
 int signals_open(const struct probe_setup *setup, struct signals_bpf **signals);
+int signals_switch(struct signals_bpf *signals, bool is_on);
 void signals_close(struct signals_bpf *signals);
 
 /* For another program that copies stacks. All zeros if it cannot be found. */

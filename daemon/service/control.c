@@ -202,7 +202,7 @@ static int on_connection(UNUSED sd_event_source *source, int listener, UNUSED ui
 {
     static const char too_many[] = "too many requests: try again in a moment\n";
     struct control *control = context;
-    const struct service_options *options = &control->service->options;
+    const struct config *config = &control->service->config;
     AUTO_CLOSE int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     struct ucred user;
     socklen_t size = sizeof(user);
@@ -214,8 +214,7 @@ static int on_connection(UNUSED sd_event_source *source, int listener, UNUSED ui
     }
 
     struct connection *connection = *VEC_PUSH(&control->connections, NEW(struct connection));
-    const bool is_admin =
-        options->has_admin_group && is_in_group(fd, user.gid, options->admin_group);
+    const bool is_admin = config->has_admin_group && is_in_group(fd, user.gid, config->admin_group);
     *connection = (struct connection){
         control, take_fd(&fd), {user.uid, user.gid, user.pid, user.uid == 0 || is_admin}};
     connection->deadline = timer_add(control->service->loop, on_deadline, connection);

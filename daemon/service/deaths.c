@@ -10,6 +10,7 @@
 #include "service/identities.h"
 #include "service/keeper.h"
 #include "service/publisher.h"
+#include "service/selections.h"
 #include "watch/crash_signature.h"
 
 /* A thread that is stuck in the kernel never takes its signal, and a core dump can take minutes. */
@@ -105,6 +106,7 @@ static void free_death(struct death *death)
 {
     text_clear(&death->records);
     process_clear(&death->known);
+    string_list_clear(&death->remains.cgroups);
     identity_clear(&death->remains.placement);
     identity_clear(&death->remains.environment);
     free(death);
@@ -223,7 +225,11 @@ static void finish_collecting(struct deaths *deaths, size_t index)
 {
     struct death *death = deaths->collecting.items[index];
     VEC_REMOVE(&deaths->collecting, index);
-    if (is_kill(death) && !is_oom_kill(death) && !death->head.is_job) {
+    const enum selection selection =
+        selections_judge_death(deaths->service, &death->head.process,
+                               cursor_over(death->records.data, death->records.length));
+    if (selection == SELECTION_IGNORE ||
+        (is_kill(death) && !is_oom_kill(death) && !death->head.is_job)) {
         free_death(death);
         return;
     }
@@ -328,7 +334,7 @@ void deaths_add_record(struct deaths *deaths, const struct record *record)
     }
     const size_t index = find_death(deaths, record->header.pid);
     if (index == deaths->collecting.count ||
-        (record->header.type == RECORD_DEATH_STDERR && !deaths->service->options.quote_stderr))
+        (record->header.type == RECORD_DEATH_STDERR && !deaths->service->config.quote_stderr))
         return;
     struct death *death = deaths->collecting.items[index];
     text_append(&death->records, record->bytes, record->header.size);

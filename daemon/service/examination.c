@@ -158,8 +158,8 @@ static bool diagnose(const struct examination *examination, struct incident *inc
     open_hangs_list_culprits(service->open_hangs, &known);
     const bool is_hung =
         diagnose_hang(incident, &(struct hang_criteria){
-                                    .rules = service->options.rules,
-                                    .hang_after_ms = service->options.hang_after / MILLISECOND,
+                                    .rules = &service->config.rules,
+                                    .hang_after_ms = service->config.hang_after / MILLISECOND,
                                     .only_proof = !may_guess,
                                     .known = known.items,
                                     .known_count = known.count,

@@ -39,7 +39,7 @@ static void examine(struct examiner *examiner, struct watched_process *process, 
         VEC_FOREACH(member, &group) {
             suspect_note_glance(*member, now);
             if (!is_glance)
-                suspect_note_examination(*member, service->options.hang_after, now);
+                suspect_note_examination(*member, service->config.hang_after, now);
         }
         VEC_PUSH(&examiner->under_way,
                  examination_begin(service, &group, is_glance, &examiner->debt));
@@ -51,12 +51,12 @@ static void examine(struct examiner *examiner, struct watched_process *process, 
 static void consider(struct examiner *examiner, struct watched_process *process, uint64_t now)
 {
     const struct service *service = examiner->service;
-    if (process->is_under_examination || process->has_crashed ||
+    if (process->is_under_examination || process->has_crashed || process->is_ignored ||
         workers_own(service->workers, &process->sample))
         return;
     /* A glance can prove a deadlock, so it may overdraw the budget. */
     if (examiner->debt < BUDGET_BURST &&
-        suspect_needs_examination(process, service->options.hang_after, now))
+        suspect_needs_examination(process, service->config.hang_after, now))
         examine(examiner, process, false, now);
     else if (examiner->debt < 2 * BUDGET_BURST &&
              suspect_needs_glance(process, table_find(&service->table, process->sample.parent_pid),

@@ -228,13 +228,22 @@ bool gpu_errors_are_recent(const struct gpu_errors *errors)
     return errors->series.count > 0;
 }
 
-struct gpu_errors *gpu_errors_new(struct service *service)
+static void stop_reading(struct gpu_errors *errors)
 {
-    struct gpu_errors *errors = NEW(struct gpu_errors);
-    *errors = (struct gpu_errors){.service = service, .log.fd = -1};
-    if (!service->options.watch_kernel_log ||
-        service->probes->setup.scope.pid_namespace != INITIAL_PID_NAMESPACE)
-        return errors;
+    errors->reader = sd_event_source_disable_unref(errors->reader);
+    closep(&errors->log.fd);
+}
+
+void gpu_errors_follow_config(struct gpu_errors *errors)
+{
+    struct service *service = errors->service;
+    if (!service->config.watch_kernel_log ||
+        service->probes->setup.scope.pid_namespace != INITIAL_PID_NAMESPACE) {
+        stop_reading(errors);
+        return;
+    }
+    if (errors->log.fd >= 0)
+        return;
     int result = kernel_log_open(&errors->log);
     if (result >= 0)
         result = sd_event_add_io(service->loop, &errors->reader, errors->log.fd, EPOLLIN,
@@ -243,6 +252,13 @@ struct gpu_errors *gpu_errors_new(struct service *service)
         publisher_set_editor(service->publisher, on_incident, errors);
     else if (result != -ENODEV)
         log_failure(result, "cannot read the kernel log, so GPU errors are not seen: %m");
+}
+
+struct gpu_errors *gpu_errors_new(struct service *service)
+{
+    struct gpu_errors *errors = NEW(struct gpu_errors);
+    *errors = (struct gpu_errors){.service = service, .log.fd = -1};
+    gpu_errors_follow_config(errors);
     return errors;
 }
 
@@ -255,7 +271,6 @@ void gpu_errors_free(struct gpu_errors *errors)
         remove_casualty(errors, 0);
     VEC_FREE(&errors->series);
     VEC_FREE(&errors->casualties);
-    sd_event_source_disable_unref(errors->reader);
-    closep(&errors->log.fd);
+    stop_reading(errors);
     free(errors);
 }

@@ -9,6 +9,9 @@ struct gpu_errors *gpu_errors_new(struct service *service);
 /* Reports what it has merged. */
 void gpu_errors_free(struct gpu_errors *errors);
 
+/* Starts or stops reading the kernel log. */
+void gpu_errors_follow_config(struct gpu_errors *errors);
+
 void gpu_errors_tick(struct gpu_errors *errors, uint64_t now);
 
 /* Whether a fault has come within the last hour. */

@@ -20,7 +20,7 @@ struct child_exit {
 };
 
 struct hook {
-    const struct service_options *options;
+    const struct config *config;
     struct errands *errands;
     sd_event_source *starter, *deadline;
     string_list waiting; /* JSON, oldest first */
@@ -35,6 +35,7 @@ struct hook {
     } phase;
     VEC(struct child_exit) early_exits; /* reaped before the errand told its pid */
     char *input;                        /* this and what follows are the errand's while it starts */
+    string_list command;                /* a copy, since a reload frees the configuration's */
     pid_t pid;
     int error;
 };
@@ -66,10 +67,10 @@ static void spawn(void *context)
 
     VEC(char *) environment = {0};
     for (char **variable = environ; *variable; variable++)
-        if (!string_starts_with(*variable, "NOTIFY_SOCKET="))
+        if (!string_matches(*variable, "NOTIFY_SOCKET=*|WATCHDOG_*"))
             VEC_PUSH(&environment, *variable);
     VEC_PUSH(&environment, NULL);
-    char *const *command = hook->options->hook_command;
+    char *const *command = hook->command.items;
     hook->error =
         -posix_spawn(&hook->pid, command[0], &actions, &attributes, command, environment.items);
     VEC_FREE(&environment);
@@ -84,7 +85,7 @@ static void finish(struct hook *hook, char *failure)
         kill(-TAKE(hook->pid), SIGKILL);
     if (failure) {
         hook->failed++;
-        log_warning("the hook %s %s", hook->options->hook_command[0], failure);
+        log_warning("the hook %s %s", hook->command.items[0], failure);
         free(failure);
     }
     hook->phase = HOOK_IDLE;
@@ -111,7 +112,7 @@ static int on_deadline(UNUSED sd_event_source *source, UNUSED uint64_t time, voi
 {
     struct hook *hook = context;
     finish(hook,
-           string_format("was killed after %s", duration_format(hook->options->hook_timeout).text));
+           string_format("was killed after %s", duration_format(hook->config->hook_timeout).text));
     return 0;
 }
 
@@ -125,7 +126,7 @@ static void on_spawned(void *context)
         const uint64_t now = clock_monotonic();
         hook->phase = HOOK_RUNNING;
         hook_echoes_note_start(&hook->echoes, hook->pid, now);
-        timer_advance(hook->deadline, now + hook->options->hook_timeout);
+        timer_advance(hook->deadline, now + hook->config->hook_timeout);
         VEC_FOREACH(child, &hook->early_exits)
             hook_reap(hook, child->pid, child->status);
     }
@@ -144,9 +145,17 @@ static void log_drops(struct hook *hook)
 static int on_turn_to_start(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
 {
     struct hook *hook = context;
+    if (!hook->config->hook_command.count) {
+        string_list_clear(&hook->waiting);
+        hook->waiting_bytes = 0;
+    }
     if (hook->phase != HOOK_IDLE || !hook->waiting.count)
         return 0;
     log_drops(hook);
+    string_list_clear(&hook->command);
+    VEC_FOREACH(word, &hook->config->hook_command)
+        VEC_PUSH(&hook->command, string_copy(*word));
+    VEC_PUSH(&hook->command, NULL);
     hook->input = hook->waiting.items[0];
     VEC_REMOVE(&hook->waiting, 0);
     hook->waiting_bytes -= strlen(hook->input);
@@ -162,7 +171,7 @@ void hook_notice(struct hook *hook, const struct incident *incident)
 
 void hook_submit(struct hook *hook, const struct incident *incident)
 {
-    if (!hook->options->hook_command)
+    if (!hook->config->hook_command.count)
         return;
     if (hook_echoes_include(&hook->echoes, incident)) {
         log_info("the hook is not run for incident %.8s, which seems to be its own", incident->id);
@@ -182,7 +191,7 @@ void hook_submit(struct hook *hook, const struct incident *incident)
 struct hook *hook_new(struct service *service)
 {
     struct hook *hook = NEW(struct hook);
-    hook->options = &service->options;
+    hook->config = &service->config;
     hook->errands = service->errands;
     hook->starter = timer_add(service->loop, on_turn_to_start, hook);
     hook->deadline = timer_add(service->loop, on_deadline, hook);
@@ -198,6 +207,7 @@ void hook_free(struct hook *hook)
     sd_event_source_disable_unref(hook->starter);
     sd_event_source_disable_unref(hook->deadline);
     string_list_clear(&hook->waiting);
+    string_list_clear(&hook->command);
     hook_echoes_clear(&hook->echoes);
     VEC_FREE(&hook->early_exits);
     free(hook->input);

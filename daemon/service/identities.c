@@ -89,7 +89,7 @@ void identities_learn(struct identities *identities, struct watched_process *pro
 {
     struct service *service = identities->service;
     learn_user(identities, process->sample.uid);
-    if (!process->is_job || process->has_environment || process->has_crashed)
+    if (!process->is_job || process->is_ignored || process->has_environment || process->has_crashed)
         return;
     const struct watched_process *parent = parent_of(identities, process);
     if (parent && parent->environment.rank &&
@@ -170,5 +170,6 @@ void identities_place(struct watched_process *process, const struct record *reco
 {
     const struct placement_record placement = RECORD_AS(placement_record, record);
     placement_identify(&placement, &process->placement);
+    placement_list_cgroups(&placement, &process->cgroups);
     process->has_placement = true;
 }

@@ -4,6 +4,7 @@
 #include "service/identities.h"
 #include "service/interpreters.h"
 #include "service/keeper.h"
+#include "service/selections.h"
 #include "watch/libraries.h"
 
 #define TIME_TO_MAP (3 * MILLISECOND)
@@ -89,7 +90,7 @@ static void add_library(struct listings *listings, struct watched_process *proce
     if (library_may_be_interpreter(path, mapping->file.size, is_main_program) &&
         !interpreters_recognize(service, &mapping->file, process))
         keeper_use(service->keeper, HOLD_INTERPRETER, mapping);
-    if (service->probes->loads && library_is_loader(path))
+    if (service->config.watch_loads && service->probes->loads && library_is_loader(path))
         keeper_use(service->keeper, HOLD_LOADER, mapping);
     if (mapping->flags & MAPPING_DELETED)
         keeper_use(service->keeper, HOLD_DELETED_FILE, mapping);
@@ -114,9 +115,10 @@ void listings_add_record(struct listings *listings, const struct record *record)
         add_library(listings, process, &mapping);
     } else {
         keeper_end(service->keeper, process->pid);
+        selections_apply(service, process);
         libraries_end(process);
         identities_learn(service->identities, process);
-        if (process->is_job)
+        if (process->is_job && !process->is_ignored)
             signals_add_job(service->probes->signals, &process->sample);
         wake_for(listings, process);
     }

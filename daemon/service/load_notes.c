@@ -5,6 +5,7 @@
 #include "diagnose/diagnose.h"
 #include "service/publisher.h"
 #include "service/reports.h"
+#include "service/selections.h"
 
 #define TIME_TO_TRY_ALL (2 * SECOND)
 #define TIME_TO_FAIL MINUTE /* an exit any later has another cause */
@@ -35,14 +36,17 @@ static void report(struct service *service, struct watched_process *watched,
 void load_notes_tick(struct service *service, struct watched_process *process, uint64_t now)
 {
     VEC_FOREACH(failure, &process->loads.failures)
-        if (!process->has_crashed && failure->first_time + TIME_TO_TRY_ALL <= now &&
-            is_gpu_failure(failure))
+        if (!process->has_crashed && !process->is_ignored &&
+            failure->first_time + TIME_TO_TRY_ALL <= now && is_gpu_failure(failure))
             report(service, process, failure, 0);
 }
 
 void load_notes_finish(struct service *service, struct watched_process *process)
 {
     if (process->has_crashed || !process->loads.failures.count)
+        return;
+    /* It may have been too brief for a scan. */
+    if (selections_judge(service, process) == SELECTION_IGNORE)
         return;
     const int status = process->exit_status;
     const int exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;

@@ -22,7 +22,8 @@ struct metrics_file {
     struct metrics_state written;
     uint64_t due_at;
     bool is_writing, is_failing;
-    struct text text; /* this and the result are the errand's while it runs */
+    struct text text; /* this and what follows are the errand's while it runs */
+    char *path;
     int result;
 };
 
@@ -48,7 +49,8 @@ int metrics_file_check(const char *path)
     /* The rename would replace even /dev/null. */
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
-    AUTO_FREE char *draft = draft_path(path);
+    /* Not the usual draft, which a running daemon may be writing. */
+    AUTO_FREE char *draft = string_format("%s.try", path);
     AUTO_CLOSE int fd = create_draft(draft);
     unlink(draft);
     return MIN(fd, 0);
@@ -57,7 +59,7 @@ int metrics_file_check(const char *path)
 static void write_file(void *context)
 {
     struct metrics_file *file = context;
-    const char *path = file->service->options.metrics_path;
+    const char *path = file->path;
     AUTO_FREE char *draft = draft_path(path);
     AUTO_CLOSE int fd = create_draft(draft);
     file->result = fd < 0 ? fd : io_write_all(fd, file->text.data, file->text.length);
@@ -71,10 +73,18 @@ static void on_written(void *context)
 {
     struct metrics_file *file = context;
     if (file->result < 0 && !file->is_failing)
-        log_failure(file->result, "cannot write the metrics to %s: %m",
-                    file->service->options.metrics_path);
+        log_failure(file->result, "cannot write the metrics to %s: %m", file->path);
     file->is_failing = file->result < 0;
     file->is_writing = false;
+}
+
+/* After a reload. The collector would go on reading it. */
+static void remove_file(void *context)
+{
+    struct metrics_file *file = context;
+    unlink(file->path);
+    string_replace(&file->path, NULL);
+    file->result = 0;
 }
 
 struct metrics_file *metrics_file_new(struct service *service)
@@ -88,6 +98,7 @@ void metrics_file_free(struct metrics_file *file)
 {
     metrics_clear(&file->metrics);
     text_clear(&file->text);
+    free(file->path);
     free(file);
 }
 
@@ -99,8 +110,18 @@ void metrics_file_count(struct metrics_file *file, const struct incident *incide
 void metrics_file_tick(struct metrics_file *file, uint64_t now)
 {
     const struct service *service = file->service;
-    if (!service->options.metrics_path || file->is_writing)
+    const char *path = service->config.metrics_path;
+    if (file->is_writing)
         return;
+    if (file->path && !string_equals(path, file->path)) {
+        file->is_writing = true;
+        file->due_at = now;
+        errands_run(service->errands, remove_file, on_written, file);
+        return;
+    }
+    if (!path)
+        return;
+    string_replace(&file->path, string_copy(path));
     struct metrics_state *state = &file->metrics.state;
     state->open_hangs = open_hangs_count(service->open_hangs);
     state->lost_records = service->lost_records;

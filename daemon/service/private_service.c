@@ -5,8 +5,10 @@
 #include <sys/socket.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "service/config_files.h"
 #include "service/service.h"
 
 static int on_client_gone(sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,
@@ -18,16 +20,15 @@ static int on_client_gone(sd_event_source *source, UNUSED int fd, UNUSED uint32_
 
 static int serve(const char *path, int lifeline)
 {
-    AUTO(rules_clear) struct rules rules = {0};
-    rules_add_builtin(&rules);
+    AUTO(config_clear) struct config config = {0};
+    AUTO_FREE char *error = config_load(&(struct config_source){0}, &config);
+    if (error)
+        log_warning("%s", error);
     /* Looking at a node should not put probes into its processes. */
-    const struct service_options options = {.hang_after = DEFAULT_HANG_AFTER,
-                                            .rules = &rules,
-                                            .quote_stderr = true,
-                                            .target = SINK_NOWHERE,
-                                            .socket_path = path};
+    config.watch_loads = config.watch_kernel_log = false;
+    const struct service_options options = {.target = SINK_NOWHERE, .socket_path = path};
     AUTO(service_closep) struct service *service = NULL;
-    if (service_open(&options, &service) < 0)
+    if (service_open(&options, &config, &service) < 0)
         return EXIT_FAILURE;
     /* The client's reader must see its output end when the client does. */
     AUTO_CLOSE int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);

@@ -6,6 +6,6 @@
 static inline void report_complete(const struct service *service,
                                    const struct watched_process *watched, struct process *report)
 {
-    table_report(watched, service->options.hang_after, clock_monotonic(), report);
+    table_report(watched, service->config.hang_after, clock_monotonic(), report);
     identities_complete(service->identities, watched, watched->sample.uid, &report->identity);
 }

@@ -19,6 +19,8 @@
 #include "service/metrics_file.h"
 #include "service/open_hangs.h"
 #include "service/publisher.h"
+#include "service/selections.h"
+#include "watch/suspects.h"
 
 #define SCANS_PER_HANG_AFTER 6
 #define SHORTEST_SCAN_INTERVAL (250 * MILLISECOND)
@@ -61,10 +63,13 @@ static void scan(struct service *service)
     probes_drain(service->probes);
     table_forget_unseen(&service->table);
 
+    VEC_FOREACH(process, &service->table.processes)
+        selections_apply(service, *process);
     listings_refresh(service->listings);
     keeper_tick(service->keeper);
     open_hangs_tick(service->open_hangs);
-    examiner_tick(service->examiner, now);
+    if (service->config.watch_hangs)
+        examiner_tick(service->examiner, now);
     VEC_FOREACH(process, &service->table.processes)
         load_notes_tick(service, *process, now);
     gpu_errors_tick(service->gpu_errors, now);
@@ -80,7 +85,7 @@ static int on_scan_timer(sd_event_source *timer, UNUSED uint64_t time, void *con
 {
     struct service *service = context;
     const uint64_t interval =
-        MIN(MAX(service->options.hang_after / SCANS_PER_HANG_AFTER, SHORTEST_SCAN_INTERVAL),
+        MIN(MAX(service->config.hang_after / SCANS_PER_HANG_AFTER, SHORTEST_SCAN_INTERVAL),
             LONGEST_SCAN_INTERVAL);
     scan(service);
     metrics_file_tick(service->metrics_file, clock_monotonic());
@@ -151,23 +156,25 @@ static bool is_running_hook(const struct service *service)
     return hook_is_busy(service->hook);
 }
 
-int service_open(const struct service_options *options, struct service **result_service)
+int service_open(const struct service_options *options, struct config *config,
+                 struct service **result_service)
 {
     workers_prepare_process();
     AUTO(service_closep) struct service *service = NEW(struct service);
     service->options = *options;
+    service->config = TAKE(*config);
     service->recent = NEW(struct recent);
     service->table = (struct table){.on_forget = dispatch_departure, .context = service};
     int result = probes_open(
         &(struct probe_options){
             .ancestor = options->only_descendants ? getpid() : 0,
-            .watch_loads = options->watch_loads,
             .handler = dispatch_record,
             .context = service,
         },
         &service->probes);
     if (result < 0)
         return result;
+    probes_switch(service->probes, service->config.watch_crashes, service->config.watch_loads);
     result = open_loop(service);
     if (result < 0)
         return log_failure(result, "cannot start the event loop: %m");
@@ -191,6 +198,20 @@ int service_open(const struct service_options *options, struct service **result_
     service->control = options->socket_path ? control_open(service) : NULL;
     *result_service = TAKE(service);
     return 0;
+}
+
+void service_reconfigure(struct service *service, struct config *config)
+{
+    config_clear(&service->config);
+    service->config = TAKE(*config);
+    probes_switch(service->probes, service->config.watch_crashes, service->config.watch_loads);
+    gpu_errors_follow_config(service->gpu_errors);
+    /* Other rules can give another verdict, and a listing attaches or drops the dlopen probes. */
+    VEC_FOREACH(process, &service->table.processes) {
+        suspect_forget_looks(*process);
+        listings_expect_change(service->listings, *process);
+    }
+    timer_advance(service->scan_timer, 0);
 }
 
 sd_event *service_loop(const struct service *service)
@@ -257,5 +278,6 @@ void service_close(struct service *service)
     table_clear(&service->table);
     text_clear(&service->samples);
     VEC_FREE(&service->surveyed);
+    config_clear(&service->config);
     free(service);
 }

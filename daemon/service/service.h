@@ -4,29 +4,14 @@
 #include <sys/types.h>
 #include <systemd/sd-event.h>
 
-#include "base/clock.h"
-#include "diagnose/rules.h"
 #include "report/sink.h"
-
-#define DEFAULT_HANG_AFTER (60 * SECOND)
-#define SHORTEST_HANG_AFTER SECOND
-#define DEFAULT_HOOK_TIMEOUT (30 * SECOND)
+#include "service/config.h"
 
 struct service_options {
-    uint64_t hang_after;
-    const struct rules *rules;
-    bool watch_loads, quote_stderr;
-    bool watch_kernel_log;
     bool only_descendants;
     enum sink_target target;
     bool colour;
     const char *socket_path; /* NULL for no control socket */
-    bool has_admin_group;
-    gid_t admin_group;         /* its members see what root sees */
-    const char *metrics_path;  /* NULL for no metrics */
-    const char *hook_line;     /* as it was typed; NULL for no hook */
-    char *const *hook_command; /* the same, as exec takes it */
-    uint64_t hook_timeout;
     /* Called for each child that is not a worker. */
     void (*on_child_exit)(void *context, pid_t pid, int status);
     void *context;
@@ -35,10 +20,14 @@ struct service_options {
 struct service;
 
 /* Returns once it is watching. Blocks SIGCHLD; block any other signal that the loop is to handle
- * first, since this starts threads. Logs why it fails. */
-int service_open(const struct service_options *options, struct service **service);
+ * first, since this starts threads. Takes what `config` owns. Logs why it fails. */
+int service_open(const struct service_options *options, struct config *config,
+                 struct service **service);
 void service_close(struct service *service);
 DEFINE_POINTER_CLEANUP(struct service *, service_close)
+
+/* Takes what `config` owns. Open hangs and all that is known of processes are kept. */
+void service_reconfigure(struct service *service, struct config *config);
 
 sd_event *service_loop(const struct service *service);
 

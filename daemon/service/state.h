@@ -1,6 +1,7 @@
 /* What the parts of the service share. */
 #pragma once
 
+#include "base/clock.h"
 #include "probe/probes.h"
 #include "service/errands.h"
 #include "service/own_cost.h"
@@ -16,6 +17,7 @@ struct surveyed_file {
 
 struct service {
     struct service_options options;
+    struct config config;
     bool is_stopping;
     sd_event *loop;
     sd_event_source *scan_timer;

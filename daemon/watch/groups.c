@@ -50,7 +50,7 @@ void group_collect(const struct table *table, struct watched_process *process, u
         return;
     VEC_FOREACH(each, &table->processes) {
         struct watched_process *relative = *each;
-        if (group->count < MAX_GROUP_SIZE && relative != process &&
+        if (group->count < MAX_GROUP_SIZE && relative != process && !relative->is_ignored &&
             relative->sample.uid == process->sample.uid &&
             (process->sample.is_privileged || !relative->sample.is_privileged) &&
             relative->sample.code_pages && descends(table, relative, root))

@@ -45,16 +45,20 @@ static void keep_first(char **slot, char *value)
         *slot = value;
 }
 
+static const char *next_name(const char *names, const char *previous)
+{
+    const size_t at = previous ? previous + strlen(previous) + 1 - names : 0;
+    const size_t length = strnlen(names + at, CGROUP_PATH_SIZE - at);
+    return length && at + length < CGROUP_PATH_SIZE ? names + at : NULL;
+}
+
 /* Innermost name first. A user can name the cgroups below a delegated one, so for a job, a step
  * and a pod the outermost counts. */
 static void read_path(const char *names, struct identity *found)
 {
     AUTO(identity_clear) struct identity path = {0};
     bool is_slurm = false;
-    for (size_t at = 0, length;
-         (length = strnlen(names + at, CGROUP_PATH_SIZE - at)) && at + length < CGROUP_PATH_SIZE;
-         at += length + 1) {
-        const char *name = names + at;
+    for (const char *name = NULL; (name = next_name(names, name));) {
         char *pod = pod_in(name);
         is_slurm |= string_matches(name, "slurm|slurm_*|*slurmstepd.scope");
         if (string_matches(name, "job_[0-9]*"))
@@ -82,4 +86,15 @@ void placement_identify(const struct placement_record *placement, struct identit
     for (uint32_t minor = 0; minor < GPU_MINORS; minor++)
         if (placement->gpus[minor / 64] >> minor % 64 & 1)
             VEC_PUSH(&identity->gpus, (struct gpu){minor});
+}
+
+void placement_list_cgroups(const struct placement_record *placement, string_list *paths)
+{
+    string_list_clear(paths);
+    ARRAY_FOREACH(names, placement->cgroups) {
+        char *path = NULL;
+        for (const char *name = NULL; (name = next_name(*names, name));)
+            string_replace(&path, string_format("/%s%s", name, string_or(path, "")));
+        string_list_add(paths, path ?: string_copy("/"));
+    }
 }

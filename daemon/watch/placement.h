@@ -7,3 +7,6 @@
 
 /* Replaces what `identity` holds. */
 void placement_identify(const struct placement_record *placement, struct identity *identity);
+
+/* Replaces `paths` by the path in each hierarchy, as /proc/PID/cgroup has it. */
+void placement_list_cgroups(const struct placement_record *placement, string_list *paths);

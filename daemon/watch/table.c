@@ -49,6 +49,7 @@ static void clear_process(struct watched_process *process)
     VEC_FREE(&process->threads);
     load_history_clear(&process->loads);
     string_list_clear(&process->noted);
+    string_list_clear(&process->cgroups);
     free(process->note.why);
     free(process->lock_waiter.why);
     identity_clear(&process->placement);

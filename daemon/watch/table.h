@@ -47,6 +47,8 @@ struct watched_process {
     /* From its latest listing of libraries. */
     char *exe;
     bool is_job, has_placement, has_environment;
+    bool is_ignored, is_job_by_choice; /* as configured */
+    string_list cgroups;
     struct identity placement;
     struct identity environment; /* from a worker, soon after it became a job */
     uint64_t listed_at, listed_code_pages;

@@ -2,6 +2,7 @@
 import signal
 import socket
 import tempfile
+import threading
 from pathlib import Path
 
 from harness import bed
@@ -15,14 +16,34 @@ class Daemon:
 
     def __init__(self, jobs, programs, journal, arguments=(), wrapper=(), env=None):
         self._jobs, self._programs, self._journal = jobs, programs, journal
-        with tempfile.TemporaryDirectory() as folder, \
-                socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notifications:
-            address = str(Path(folder) / "notify")
-            notifications.bind(address)
-            notifications.setblocking(False)
-            self.job = jobs.start(*wrapper, bed.MLMON, "daemon", "--hang-after", HANG_AFTER,
-                                  *arguments, env={"NOTIFY_SOCKET": address, **(env or {})})
-            wait_until(lambda: self._is_ready(notifications), "READY=1 from the daemon")
+        self._folder = tempfile.TemporaryDirectory()
+        address = str(Path(self._folder.name) / "notify")
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self._socket.bind(address)
+        self._notices = []
+        # A full socket would hold the daemon up, so read it all the time, as systemd does.
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
+        self.job = jobs.start(*wrapper, bed.MLMON, "daemon", "--hang-after", HANG_AFTER,
+                              *arguments, env={"NOTIFY_SOCKET": address, **(env or {})})
+        self.wait_for_notice("READY=1")
+
+    def wait_for_notice(self, line):
+        """Returns the first message to the service manager that has this line."""
+        def find():
+            assert self.job.is_running, f"the daemon has ended:\n{self.job.output}"
+            return [notice for notice in self._notices if line in notice.splitlines()]
+
+        return wait_until(find, f"{line} from the daemon")[0]
+
+    def forget_notices(self):
+        self._notices.clear()
+
+    def reload(self):
+        """Returns what the daemon told the service manager at the end."""
+        self.forget_notices()
+        self.job.signal(signal.SIGHUP)
+        return self.wait_for_notice("READY=1")
 
     def settle(self, rounds=1):
         """Returns once the daemon has had its chance to report all that happened so far.
@@ -39,11 +60,12 @@ class Daemon:
     def stop(self):
         """Stops the daemon as systemd does, and checks that it lived until then."""
         self.job.signal(signal.SIGTERM)
-        assert self.job.wait() == 0, f"the daemon failed:\n{self.job.output}"
+        status = self.job.wait()
+        self._socket.shutdown(socket.SHUT_RD)
+        self._listener.join()
+        self._folder.cleanup()
+        assert status == 0, f"the daemon failed:\n{self.job.output}"
 
-    def _is_ready(self, notifications):
-        assert self.job.is_running, f"the daemon did not start:\n{self.job.output}"
-        try:
-            return b"READY=1" in notifications.recv(4096)
-        except BlockingIOError:
-            return False
+    def _listen(self):
+        while notice := self._socket.recv(4096):
+            self._notices.append(notice.decode())

@@ -1,11 +1,10 @@
-#include "cli/hook_command.h"
+#include "service/hook_command.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "base/log.h"
 #include "base/text.h"
 
 bool hook_command_split(const char *line, string_list *words)
@@ -40,7 +39,7 @@ static int check_program(const char *path)
     return S_ISREG(status.st_mode) ? 0 : -EACCES;
 }
 
-static int find_program(char **name)
+int hook_command_find_program(char **name)
 {
     if (strchr(*name, '/'))
         return check_program(*name);
@@ -53,19 +52,4 @@ static int find_program(char **name)
         }
     }
     return -ENOENT;
-}
-
-bool hook_command_prepare(const char *line, string_list *command)
-{
-    if (!hook_command_split(line, command) || !command->count) {
-        log_error("--on-incident needs a program, and every quote closed");
-        return false;
-    }
-    const int result = find_program(&command->items[0]);
-    if (result < 0) {
-        log_failure(result, "--on-incident: cannot run %s: %m", command->items[0]);
-        return false;
-    }
-    VEC_PUSH(command, NULL);
-    return true;
 }

@@ -1,0 +1,269 @@
+#include "service/config.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stddef.h>
+
+#include "base/accounts.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/ini_file.h"
+#include "service/hook_command.h"
+
+#define DEFAULT_HANG_AFTER (60 * SECOND)
+#define SHORTEST_HANG_AFTER SECOND
+#define DEFAULT_HOOK_TIMEOUT (30 * SECOND)
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+
+struct key {
+    const char *name;
+    /* Returns NULL, or what is wrong with the value. */
+    char *(*set)(struct config *config, const struct key *key, const struct setting *setting);
+    bool is_for_daemon;
+    size_t offset;     /* of a duration or a switch */
+    uint64_t shortest; /* of a duration */
+    struct selector selector;
+};
+
+static char *set_duration(struct config *config, const struct key *key,
+                          const struct setting *setting)
+{
+    uint64_t *duration = (uint64_t *)((char *)config + key->offset);
+    char *problem = duration_explain(setting->value, duration);
+    if (!problem && *duration < key->shortest)
+        return string_format("'%s' is less than %s", setting->value,
+                             duration_format(key->shortest).text);
+    return problem;
+}
+
+static char *set_switch(struct config *config, const struct key *key, const struct setting *setting)
+{
+    AUTO_FREE char *word = string_lower(setting->value);
+    const bool is_on = string_matches(word, "yes|y|on|true|1|enable|enabled");
+    if (!is_on && !string_matches(word, "no|n|off|false|0|disable|disabled"))
+        return string_format("'%s' is neither yes nor no", setting->value);
+    *(bool *)((char *)config + key->offset) = is_on;
+    return NULL;
+}
+
+static char *path_from(const struct setting *setting, const char *path)
+{
+    return setting->folder && *path != '/' ? string_format("%s/%s", setting->folder, path)
+                                           : string_copy(path);
+}
+
+static char *add_rules(struct config *config, UNUSED const struct key *key,
+                       const struct setting *setting)
+{
+    AUTO(string_list_clear) string_list names = {0};
+    if (setting->folder)
+        ini_split(setting->value, &names);
+    else
+        VEC_PUSH(&names, string_copy(setting->value));
+    if (!names.count) {
+        rules_clear(&config->rules);
+        rules_add_builtin(&config->rules);
+    }
+    VEC_FOREACH(name, &names) {
+        AUTO_FREE char *path = path_from(setting, *name);
+        AUTO_TEXT struct text text = {0};
+        char *unreadable = ini_read_file(path, &text);
+        if (unreadable)
+            return unreadable;
+        AUTO_FREE char *problem = rules_parse(&config->rules, text.data);
+        if (problem)
+            return string_format("%s:%s", path, problem);
+    }
+    return NULL;
+}
+
+/* "/sys/fs/cgroup/a/b/" is "/a/b". */
+static char *cgroup_pattern(const char *typed)
+{
+    if (string_starts_with(typed, CGROUP_MOUNT "/"))
+        typed += strlen(CGROUP_MOUNT);
+    size_t length = strlen(typed);
+    while (length && typed[length - 1] == '/')
+        length--;
+    return length ? string_copy_n(typed, length) : string_copy("*");
+}
+
+static void forget_selectors(selector_list *selectors, const struct selector *like)
+{
+    for (size_t i = selectors->count; i-- > 0;) {
+        const struct selector *each = &selectors->items[i];
+        if (!like || (each->selection == like->selection && each->kind == like->kind)) {
+            free(each->pattern);
+            VEC_REMOVE(selectors, i);
+        }
+    }
+}
+
+/* "alice bob" is two users, unless a directory has one of that name. */
+static char *add_users(selector_list *selectors, struct selector selector, const char *names)
+{
+    if (accounts_find_users(names, &selector.first_uid, &selector.last_uid)) {
+        VEC_PUSH(selectors, selector);
+        return NULL;
+    }
+    AUTO_FREE char *words = string_copy(names);
+    for (char *rest = words, *name; (name = strtok_r(rest, " \t", &rest));) {
+        if (!accounts_find_users(name, &selector.first_uid, &selector.last_uid))
+            return string_format("there is no user '%s'", name);
+        VEC_PUSH(selectors, selector);
+    }
+    return NULL;
+}
+
+static char *add_selectors(struct config *config, const struct key *key,
+                           const struct setting *setting)
+{
+    AUTO(string_list_clear) string_list items = {0};
+    ini_split(setting->value, &items);
+    if (!items.count)
+        forget_selectors(&config->selectors, &key->selector);
+    VEC_FOREACH(item, &items) {
+        struct selector selector = key->selector;
+        if (selector.kind == SELECT_USER) {
+            char *problem = add_users(&config->selectors, selector, *item);
+            if (problem)
+                return problem;
+        } else {
+            selector.pattern = selector.kind == SELECT_CGROUP ? cgroup_pattern(*item) : TAKE(*item);
+            VEC_PUSH(&config->selectors, selector);
+        }
+        if (config->selectors.count > MAX_SELECTORS)
+            return string_format("there are more than %d things to watch or ignore", MAX_SELECTORS);
+    }
+    return NULL;
+}
+
+static char *set_admin_group(struct config *config, UNUSED const struct key *key,
+                             const struct setting *setting)
+{
+    config->has_admin_group = *setting->value;
+    if (config->has_admin_group && !accounts_find_group(setting->value, &config->admin_group))
+        return string_format("there is no group '%s'", setting->value);
+    return NULL;
+}
+
+static char *set_metrics_path(struct config *config, UNUSED const struct key *key,
+                              const struct setting *setting)
+{
+    string_replace(&config->metrics_origin, string_copy(setting->origin));
+    string_replace(&config->metrics_path,
+                   *setting->value ? path_from(setting, setting->value) : NULL);
+    return NULL;
+}
+
+static char *set_hook(struct config *config, UNUSED const struct key *key,
+                      const struct setting *setting)
+{
+    string_list *command = &config->hook_command;
+    string_list_clear(command);
+    string_replace(&config->hook_origin, string_copy(setting->origin));
+    /* The quotes around a path with a space have gone with those of the value. */
+    if (*setting->value == '/' && access(setting->value, F_OK) == 0)
+        VEC_PUSH(command, string_copy(setting->value));
+    else if (!hook_command_split(setting->value, command))
+        return string_copy("a quote is not closed");
+    if (command->count && strchr(command->items[0], '/'))
+        string_replace(&command->items[0], path_from(setting, command->items[0]));
+    return NULL;
+}
+
+#define AT(member) offsetof(struct config, member)
+
+static const struct key keys[] = {
+    {"hang-after", set_duration, false, AT(hang_after), SHORTEST_HANG_AFTER},
+    {"hangs", set_switch, true, AT(watch_hangs)},
+    {"crashes", set_switch, true, AT(watch_crashes)},
+    {"dlopen", set_switch, false, AT(watch_loads)},
+    {"kernel-log", set_switch, true, AT(watch_kernel_log)},
+    {"stderr", set_switch, false, AT(quote_stderr)},
+    {"watch-command", add_selectors, true, .selector = {SELECTION_WATCH, SELECT_COMMAND}},
+    {"watch-user", add_selectors, true, .selector = {SELECTION_WATCH, SELECT_USER}},
+    {"watch-cgroup", add_selectors, true, .selector = {SELECTION_WATCH, SELECT_CGROUP}},
+    {"ignore-command", add_selectors, true, .selector = {SELECTION_IGNORE, SELECT_COMMAND}},
+    {"ignore-user", add_selectors, true, .selector = {SELECTION_IGNORE, SELECT_USER}},
+    {"ignore-cgroup", add_selectors, true, .selector = {SELECTION_IGNORE, SELECT_CGROUP}},
+    {"rules", add_rules, false},
+    {"admin-group", set_admin_group, true},
+    {"metrics-file", set_metrics_path, true},
+    {"on-incident", set_hook, true},
+    {"on-incident-timeout", set_duration, true, AT(hook_timeout), MILLISECOND},
+};
+
+static char *letters_of(const char *text)
+{
+    char *letters = string_lower(text), *end = letters;
+    for (const char *at = letters; *at; at++)
+        if (!strchr("-_. \t", *at))
+            *end++ = *at;
+    *end = '\0';
+    return letters;
+}
+
+static uint32_t edits_to(const struct key *key, const char *typed)
+{
+    AUTO_FREE char *wanted = letters_of(key->name), *given = letters_of(typed);
+    return string_count_edits(given, wanted);
+}
+
+static const struct key *nearest_key(const char *typed)
+{
+    const struct key *nearest = keys;
+    ARRAY_FOREACH(key, keys)
+        if (edits_to(key, typed) < edits_to(nearest, typed))
+            nearest = key;
+    return nearest;
+}
+
+const char *config_nearest_key(const char *typed)
+{
+    return nearest_key(typed)->name;
+}
+
+const char *config_find_key(const char *typed)
+{
+    const struct key *key = nearest_key(typed);
+    return edits_to(key, typed) == 0 ? key->name : NULL;
+}
+
+bool config_key_is_for_daemon(const char *key)
+{
+    return nearest_key(key)->is_for_daemon;
+}
+
+char *config_set(struct config *config, const struct setting *setting)
+{
+    const struct key *key = nearest_key(setting->key);
+    return key->set(config, key, setting);
+}
+
+void config_set_defaults(struct config *config)
+{
+    *config = (struct config){
+        .hang_after = DEFAULT_HANG_AFTER,
+        .watch_hangs = true,
+        .watch_crashes = true,
+        .watch_loads = true,
+        .watch_kernel_log = true,
+        .quote_stderr = true,
+        .hook_timeout = DEFAULT_HOOK_TIMEOUT,
+    };
+    rules_add_builtin(&config->rules);
+}
+
+void config_clear(struct config *config)
+{
+    forget_selectors(&config->selectors, NULL);
+    VEC_FREE(&config->selectors);
+    rules_clear(&config->rules);
+    string_list_clear(&config->hook_command);
+    string_list_clear(&config->files);
+    free(config->metrics_path);
+    free(config->metrics_origin);
+    free(config->hook_origin);
+    *config = (struct config){0};
+}

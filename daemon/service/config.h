@@ -1,0 +1,42 @@
+/* What an operator can set, in a file or with a flag. docs/configuration.md describes each key. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "diagnose/rules.h"
+#include "watch/selection.h"
+
+#define MAX_SELECTORS 256
+
+struct config {
+    uint64_t hang_after;
+    bool watch_hangs, watch_crashes, watch_loads, watch_kernel_log, quote_stderr;
+    selector_list selectors;
+    struct rules rules;
+    bool has_admin_group;
+    gid_t admin_group;        /* its members see what root sees */
+    char *metrics_path;       /* NULL for no metrics */
+    string_list hook_command; /* empty for no hook */
+    uint64_t hook_timeout;
+
+    char *metrics_origin, *hook_origin; /* where they were set, for an error that shows later */
+    string_list files;                  /* that were read */
+};
+
+struct setting {
+    const char *key, *value;
+    const char *origin; /* "FILE:LINE: key" or "--flag" */
+    const char *folder; /* where a relative path starts; NULL for the current one */
+};
+
+void config_set_defaults(struct config *config);
+void config_clear(struct config *config);
+
+/* The key that `typed` spells, in any letter case and with any separators, or NULL. */
+const char *config_find_key(const char *typed);
+const char *config_nearest_key(const char *typed);
+/* The others apply to `mlmon run` too. */
+bool config_key_is_for_daemon(const char *key);
+
+/* Returns NULL, or what is wrong with the value. It can wait for a file or a directory server. */
+char *config_set(struct config *config, const struct setting *setting);
