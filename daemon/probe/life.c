@@ -27,6 +27,12 @@ void life_follow(struct life_bpf *life, uint32_t pid)
         bpf_map_update_elem(bpf_map__fd(life->maps.followed), &pid, &(uint8_t){1}, BPF_ANY);
 }
 
+void life_unfollow(struct life_bpf *life, uint32_t pid)
+{
+    if (life)
+        bpf_map_delete_elem(bpf_map__fd(life->maps.followed), &pid);
+}
+
 void life_forget_programs(struct life_bpf *life)
 {
     if (life)

@@ -11,6 +11,8 @@ void life_close(struct life_bpf *life);
 
 /* Makes this process's exit wake the daemon. */
 void life_follow(struct life_bpf *life, uint32_t pid);
+/* The exit does this itself, unless it came before life_follow(). */
+void life_unfollow(struct life_bpf *life, uint32_t pid);
 
 /* Makes the next exec of every program count as new. */
 void life_forget_programs(struct life_bpf *life);

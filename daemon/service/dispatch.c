@@ -87,4 +87,5 @@ void dispatch_departure(void *context, struct watched_process *process)
     load_notes_finish(service, process);
     open_hangs_forget(service->open_hangs, process);
     keeper_drop_user(service->keeper, process->pid);
+    life_unfollow(service->probes->life, process->pid);
 }
