@@ -1,0 +1,12 @@
+SOAK_MINUTES ?= 30
+SOAK_PROGRAMS := crash crash_among_threads caught_fault deadlock idle_pools load libfault.so
+
+.PHONY: soak run-soak
+
+soak:
+	@$(INSTALL_PACKAGES) build test
+	@$(MAKE) $(SUBMAKE_FLAGS) run-soak
+
+run-soak: $(BUILD)/mlmon $(addprefix $(BUILD)/tests/programs/,$(SOAK_PROGRAMS))
+	@BUILD=$(abspath $(BUILD)) BPFTOOL=$(BPFTOOL) PYTHONPATH=tests/e2e \
+		tests/sandbox /usr/bin/python3 -Bu tests/soak/soak.py $(SOAK_MINUTES)
