@@ -18,8 +18,13 @@ LDLIBS = $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty
 BPF_CFLAGS = -target bpf -O2 -g -std=gnu11 -ffreestanding -Wall -Wextra -Werror \
 	-Wno-unused-parameter -Wno-missing-field-initializers -D__TARGET_ARCH_x86 -Iinclude -idirafter /usr/include/x86_64-linux-gnu
 
+# One build serves the sanitized unit tests and the fuzzers. Before clang 18, ASan can fail to start
+# in a position-independent program if the kernel randomizes 32 bits of its address.
 ifdef SANITIZE
-override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all
+override CC := $(CLANG)
+override CFLAGS += -O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+override CPPFLAGS += -DMLMON_SANITIZED
+override LDFLAGS += -no-pie -fuse-ld=lld
 endif
 
 SOURCES := $(sort $(shell find daemon -name '*.c'))

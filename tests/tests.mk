@@ -8,6 +8,7 @@
 
 INSTALL_PACKAGES := packaging/install-packages
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+SANITIZED = BUILD=$(BUILD)/sanitized SANITIZE=1
 KERNELS ?= 6.1 6.12
 PYTHON_VERSIONS ?= 2.7 3.5 3.6 3.7 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15 3.15t
 PYTEST_ARGS ?=
@@ -18,7 +19,7 @@ test: test-unit
 test-unit:
 	@$(INSTALL_PACKAGES) build test
 	@$(MAKE) $(SUBMAKE_FLAGS) run-unit
-	@$(MAKE) $(SUBMAKE_FLAGS) run-unit BUILD=$(BUILD)/sanitized SANITIZE=1
+	@$(MAKE) $(SUBMAKE_FLAGS) $(SANITIZED) all run-unit run-fuzz-briefly
 
 test-e2e:
 	@$(INSTALL_PACKAGES) build test
@@ -75,4 +76,6 @@ run-demo: $(BUILD)/mlmon
 	@BUILD=$(BUILD) tests/demo/run
 
 include tests/programs.mk
+include tests/fuzz/fuzz.mk
+include tests/soak/soak.mk
 include tests/lint/lint.mk

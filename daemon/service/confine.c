@@ -29,7 +29,7 @@ static void on_truncated_file(int signal, siginfo_t *info, UNUSED void *context)
 
 void confine_resources(void)
 {
-#ifndef __SANITIZE_ADDRESS__
+#ifndef MLMON_SANITIZED
     setrlimit(RLIMIT_DATA, &(struct rlimit){MEMORY_LIMIT, MEMORY_LIMIT});
 #endif
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});

@@ -6,7 +6,7 @@ PYTHON_FILES := $(shell find $(CODE_FOLDERS) -name '*.py')
 PRODUCT_PYTHON_FILES := $(filter-out tests/%,$(PYTHON_FILES))
 SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' $(CODE_FOLDERS))
 
-TIDY_DAEMON := $(addprefix tidy/,$(SOURCES) $(wildcard tests/unit/*.c))
+TIDY_DAEMON := $(addprefix tidy/,$(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/*.c))
 TIDY_BPF := $(addprefix tidy/,$(BPF_SOURCES))
 TIDY_JOBS := $(addprefix tidy/,$(JOB_SOURCES) $(wildcard tests/demo/*.c))
 TIDY := $(TIDY_DAEMON) $(TIDY_BPF) $(TIDY_JOBS)

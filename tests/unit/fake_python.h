@@ -12,7 +12,7 @@ struct fake_python {
     struct snapshot snapshot;
     struct thread_snapshot *thread;
     uint8_t *bytes;
-    size_t used;
+    size_t used, capacity;
     uint64_t interpreter, state, gil;
     uint64_t innermost, cframe;
 };
@@ -22,6 +22,7 @@ void fake_python_free(struct fake_python *fake);
 DEFINE_POINTER_CLEANUP(struct fake_python *, fake_python_free)
 
 void fake_python_put(struct fake_python *fake, uint64_t address, uint64_t value, size_t size);
+uint64_t fake_python_bytes(struct fake_python *fake, const void *bytes, size_t count);
 uint64_t fake_python_string(struct fake_python *fake, const void *characters, size_t count,
                             size_t width);
 uint64_t fake_python_code(struct fake_python *fake, uint64_t name, const char *file);
@@ -30,5 +31,8 @@ uint64_t fake_python_code(struct fake_python *fake, uint64_t name, const char *f
 uint64_t fake_python_enter(struct fake_python *fake);
 /* Returns the new frame, which is at the first line of its code. */
 uint64_t fake_python_call(struct fake_python *fake, uint64_t code, bool is_entry);
+
+/* As the threading module would. */
+void fake_python_name_thread(struct fake_python *fake, const char *name);
 
 struct python *fake_python_attach(struct fake_python *fake);

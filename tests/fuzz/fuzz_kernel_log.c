@@ -1,0 +1,44 @@
+/* A record of /dev/kmsg, on its way to the text of a gpu-error. */
+#include <sys/socket.h>
+
+#include "diagnose/gpu.h"
+#include "fuzz.h"
+#include "probe/kernel_log.h"
+#include "report/text.h"
+#include "watch/gpu_line.h"
+
+static void check_line(void *count, const char *line)
+{
+    ++*(size_t *)count;
+    REQUIRE(!strchr(line, '\n'));
+    AUTO(incident_clear) struct incident incident = {0};
+    struct gpu_fault *fault = VEC_PUSH(&incident.gpu_faults, (struct gpu_fault){0});
+    if (!gpu_line_parse(line, fault)) {
+        REQUIRE(!fault->pci && !fault->instance && !fault->comm && !fault->text);
+        return;
+    }
+    /* Further on in a line, any user can put what they like. */
+    REQUIRE(string_matches(line, "NVRM: *|nvidia-nvswitch*"));
+    REQUIRE(string_matches(fault->pci, "????*:??:??.?"));
+
+    diagnose_gpu_error(&incident);
+    AUTO_TEXT struct text text = {0};
+    report_incident(&text, &incident, (struct text_style){0});
+    REQUIRE(incident.cause && incident.why && is_plain_text(text.data));
+    REQUIRE(survives_json(&incident_schema, &incident));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    /* Like the device, it gives one record to a read. */
+    int ends[2];
+    REQUIRE(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, ends) == 0);
+    AUTO_CLOSE int kernel = ends[0], reader = ends[1];
+    REQUIRE(write(kernel, data, size) == (ssize_t)size);
+
+    size_t count = 0;
+    struct kernel_log log = {.fd = reader, .next_sequence = 100};
+    REQUIRE(kernel_log_read(&log, check_line, &count) == 0 && count == 1);
+    REQUIRE(!log.lost_lines || log.lost_lines == log.next_sequence - 101);
+    return 0;
+}

@@ -1,0 +1,55 @@
+/* What workers write, one process a line, on its way to a journal entry. A job may have taken a
+ * worker over, and this part runs as root. */
+#include "diagnose/diagnose.h"
+#include "fuzz.h"
+#include "report/fields.h"
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+    return mutate_json_lines(&process_schema, data, size, max_size, seed);
+}
+
+/* The daemon sets the pids, so no two are the same. */
+static struct incident read_processes(char *lines)
+{
+    struct incident incident = {.id = string_copy("3fa9c1d2")};
+    for (const char *line; (line = strtok_r(NULL, "\n", &lines));) {
+        struct process process = {0};
+        if (schema_from_text(&process_schema, line, strlen(line), &process) < 0)
+            continue;
+        process.pid = incident.processes.count + 1;
+        VEC_PUSH(&incident.processes, process);
+    }
+    return incident;
+}
+
+static void check_entry(const struct incident *incident)
+{
+    REQUIRE(incident->cause && incident->why && incident->fingerprint);
+    AUTO(string_list_clear) string_list fields = {0};
+    fields_of_incident(&fields, incident);
+    VEC_FOREACH(field, &fields)
+        REQUIRE(string_starts_with(*field, "MESSAGE=") ? is_plain_text(*field)
+                                                       : is_plain_line(*field));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct rules rules;
+    if (!rules.list.count)
+        rules_add_builtin(&rules);
+    AUTO_FREE char *lines = input_string(data, size);
+    AUTO(incident_clear) struct incident incident = read_processes(lines);
+    if (!incident.processes.count)
+        return 0;
+
+    const struct process *first = incident.processes.items;
+    if (first->oom.is_victim || string_equals(first->signal.name, "SIGKILL"))
+        diagnose_kill(&incident);
+    else if (first->signal.number || first->signal.is_fault)
+        diagnose_crash(&incident);
+    else if (!diagnose_hang(&incident, &(struct hang_criteria){&rules, .hang_after_ms = 2}))
+        return 0;
+    check_entry(&incident);
+    return 0;
+}
