@@ -23,7 +23,8 @@ enum {
     OPTION_USER,
     OPTION_KIND,
     OPTION_HOST,
-    OPTION_GROUP
+    OPTION_GROUP,
+    OPTION_DEBUGINFOD
 };
 
 static const struct option options[] = {
@@ -41,6 +42,7 @@ static const struct option options[] = {
     {"kind", required_argument, NULL, OPTION_KIND},
     {"host", required_argument, NULL, OPTION_HOST},
     {"group", no_argument, NULL, OPTION_GROUP},
+    {"debuginfod", no_argument, NULL, OPTION_DEBUGINFOD},
     {"help", no_argument, NULL, 'h'},
     {0},
 };
@@ -174,6 +176,9 @@ static bool apply_option(struct query *query, const char *verb, int option)
     case OPTION_GROUP:
         query->group = true;
         return true;
+    case OPTION_DEBUGINFOD:
+        query->download = true;
+        return true;
     default:
         return option == OPTION_NO_PAGER;
     }
@@ -187,6 +192,8 @@ static const char *contradiction_in(const struct query *query)
         return "--since is later than --until";
     if (query->group && !query->may_group)
         return "only list takes --group";
+    if (query->download && !query->may_download)
+        return "only show takes --debuginfod";
     return NULL;
 }
 

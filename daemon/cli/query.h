@@ -36,7 +36,8 @@ struct query {
     char *user_id; /* the filter's */
     bool no_legend, full;
     bool may_group, group;
-    bool reads_reports; /* even without JSON */
+    bool may_download, download; /* from debuginfod */
+    bool reads_reports;          /* even without JSON */
 };
 
 /* Returns false, with the exit status, after --help or a mistake. Operands start at optind. */

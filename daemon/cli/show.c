@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "cli/cli.h"
 #include "cli/query.h"
-#include "report/stored.h"
+#include "debuginfod/fill.h"
 
 #define ID_LENGTH 32
 
@@ -14,12 +14,15 @@ static const char help[] =
     "Prints an incident with every thread's stack: the latest, or the one whose id starts with\n"
     "ID. 'mlmon list' gives the ids.\n"
     "\n"
+    "      --debuginfod      fill in names and lines from the servers of DEBUGINFOD_URLS\n"
     "      --full            every frame, with whole names, paths, offsets and build "
     "ids\n" QUERY_OPTIONS_HELP;
 
-static int print_incident(const struct query *query, const struct stored_incident *stored,
-                          bool is_first)
+static int print_incident(const struct query *query, struct downloader *downloader,
+                          struct stored_incident *stored, bool is_first)
 {
+    if (downloader)
+        debuginfod_fill(downloader, stored);
     AUTO_TEXT struct text text = {0};
     bool is_intact;
     if (query->json == JSON_OFF) {
@@ -37,7 +40,7 @@ static int print_incident(const struct query *query, const struct stored_inciden
     return cli_print(text.data);
 }
 
-static int show_latest(struct query *query)
+static int show_latest(struct query *query, struct downloader *downloader)
 {
     query->filter.latest = MAX(query->filter.latest, 1);
     AUTO(reader_closep) struct reader *reader = NULL;
@@ -48,7 +51,7 @@ static int show_latest(struct query *query)
     size_t count = 0;
     while ((result = query_next(reader, &row)) > 0) {
         AUTO(stored_clear) struct stored_incident stored = stored_read(reader, &row);
-        if (print_incident(query, &stored, count++ == 0) != EXIT_SUCCESS)
+        if (print_incident(query, downloader, &stored, count++ == 0) != EXIT_SUCCESS)
             return EXIT_FAILURE;
     }
     if (result == 0 && !count)
@@ -70,7 +73,7 @@ static bool is_only_match(struct reader *reader, const char *prefix, const char 
     return true;
 }
 
-static int show_by_id(struct query *query, const char *prefix)
+static int show_by_id(struct query *query, struct downloader *downloader, const char *prefix)
 {
     query->filter.id_prefix = prefix;
     query->filter.newest_first = true;
@@ -86,21 +89,24 @@ static int show_by_id(struct query *query, const char *prefix)
     if (result <= 0)
         return EXIT_FAILURE;
     AUTO(stored_clear) struct stored_incident stored = stored_read(reader, &row);
-    return is_only_match(reader, prefix, stored.row.id) ? print_incident(query, &stored, true)
-                                                        : EXIT_FAILURE;
+    return is_only_match(reader, prefix, stored.row.id)
+               ? print_incident(query, downloader, &stored, true)
+               : EXIT_FAILURE;
 }
 
 int verb_show(int argc, char **argv)
 {
-    AUTO(query_clear) struct query query = {.reads_reports = true};
+    AUTO(query_clear) struct query query = {.reads_reports = true, .may_download = true};
     int status;
     if (!query_parse(&query, argc, argv, help, &status))
         return status;
-    if (optind == argc)
-        return show_latest(&query);
     if (optind + 1 < argc)
         return cli_usage_error(argv[0], "show takes one ID, but '%s' follows it", argv[optind + 1]);
-    if (!*argv[optind])
+    if (optind < argc && !*argv[optind])
         return cli_usage_error(argv[0], "the ID is empty");
-    return show_by_id(&query, argv[optind]);
+    AUTO(downloader_closep) struct downloader *downloader = NULL;
+    if (query.download && downloader_open(&downloader) < 0)
+        return EXIT_FAILURE;
+    return optind < argc ? show_by_id(&query, downloader, argv[optind])
+                         : show_latest(&query, downloader);
 }

@@ -29,7 +29,9 @@ bool debug_info_open(struct debug_info *info, struct images *images, struct imag
     if (!info->elf)
         return false;
     const bool needs_shared_file = elf_file_section(info->elf, ".gnu_debugaltlink");
-    info->shared_file = debug_file_find_shared(info->elf, file ? file->path : image->module->path);
+    info->shared_file =
+        TAKE(image->shared_file)
+            ?: debug_file_find_shared(info->elf, file ? file->path : image->module->path);
     info->dwarf = open_dwarf(info->elf);
     if (!info->dwarf) {
         images_remark(images, image, "has DWARF that is damaged, too big or of an unknown kind");

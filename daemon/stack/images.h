@@ -10,6 +10,7 @@ struct image {
     const struct module *module;
     Elf *elf; /* NULL if the file is missing, or is not ELF */
     char *build_id;
+    struct debug_file *shared_file; /* its dwz file, if that was downloaded; DWARF takes it */
 
     /* Made on first use, by the functions below. */
     struct debug_file *debug_file, *mini_debug_file;
