@@ -17,6 +17,7 @@ static const struct {
     {"dump", verb_dump, "show all threads of a live process, without stopping it"},
     {"top", verb_top, "show the processes of the node live, worst first"},
     {"trace", verb_trace, "show the stack at each call of a function"},
+    {"doctor", verb_doctor, "check what works on this node, and give remedies"},
 };
 
 static int print_help(void)

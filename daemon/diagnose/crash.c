@@ -94,7 +94,7 @@ void diagnose_crash(struct incident *incident)
                                 culprit.thread ? culprit.thread->loading : NULL};
     if (culprit.thread)
         verdict_blame(incident, &culprit);
-    if (!explain_sender(&crash))
+    if (!crash_explain_self_test(&crash) && !explain_sender(&crash))
         explain_own_signal(&crash);
     verdict_finish(incident, INCIDENT_CRASH);
 }

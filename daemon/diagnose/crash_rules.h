@@ -22,6 +22,7 @@ static inline bool crash_conclude(const struct crash *crash, const char *cause, 
     return true;
 }
 
+bool crash_explain_self_test(const struct crash *crash);
 bool crash_explain_abort(const struct crash *crash);
 bool crash_explain_fault(const struct crash *crash);
 

@@ -38,6 +38,7 @@ DEFINE_SCHEMA(node_incident);
 
 static const struct field node_fields[] = {
     FIELD(node, host, STRING),
+    FIELD(node, version, STRING),
     FIELD(node, time_us, U64),
     FIELD(node, is_own_only, BOOL),
     FIELD(node, jobs, U32, .always = true),

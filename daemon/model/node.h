@@ -39,6 +39,7 @@ struct node_incident {
 
 struct node {
     char *host;
+    char *version;    /* of the daemon */
     uint64_t time_us; /* of the scan, since the epoch */
     bool is_own_only; /* the caller sees only its own processes and incidents */
     uint32_t jobs, threads, open_hangs;

@@ -8,7 +8,7 @@
 
 static const char *const escapes[] = {
     [PAINT_STRONG] = "\033[1m",  [PAINT_FAINT] = "\033[2m",   [PAINT_ALARM] = "\033[1;31m",
-    [PAINT_NOTE] = "\033[1;33m", [PAINT_PYTHON] = "\033[32m",
+    [PAINT_NOTE] = "\033[1;33m", [PAINT_PYTHON] = "\033[32m", [PAINT_GOOD] = "\033[1;32m",
 };
 
 void paint(struct text *text, bool colour, enum paint kind, const char *format, ...)

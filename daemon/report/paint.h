@@ -10,6 +10,7 @@ enum paint {
     PAINT_ALARM,
     PAINT_NOTE,
     PAINT_PYTHON,
+    PAINT_GOOD,
 };
 
 /* Formats, makes the result printable, and colours it if `colour`. A newline in it is escaped

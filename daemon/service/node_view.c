@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/alloc.h"
+#include "model/self_test.h"
 #include "service/answers.h"
 #include "service/identities.h"
 #include "service/open_hangs.h"
@@ -20,6 +21,7 @@ static void add_incidents(const struct service *service, const struct peer *peer
         schema_copy(&node_incident_schema, &recent->summary,
                     VEC_PUSH(&node->incidents, (struct node_incident){0}));
         if (recent->summary.kind == INCIDENT_CRASH &&
+            !string_equals(recent->summary.cause, SELF_TEST_CAUSE) &&
             recent->summary.time_us + HOUR > node->time_us)
             node->recent_crashes += recent->count;
     }
@@ -54,6 +56,7 @@ void node_view(struct service *service, const struct peer *peer, struct node *no
 {
     struct utsname system;
     node->host = uname(&system) == 0 ? string_copy(system.nodename) : NULL;
+    node->version = string_copy(MLMON_VERSION);
     node->time_us = service->scanned_at_us;
     node->is_own_only = !peer->sees_all;
     node->lost_records = service->lost_records;

@@ -7,12 +7,14 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "model/self_test.h"
 #include "service/aftermath.h"
 #include "service/hook.h"
 #include "service/metrics_file.h"
 
 #define CRASHES_IN_FULL 5
 #define NOTES_IN_FULL 1
+#define SELF_TESTS_IN_FULL 30 /* each has a doctor waiting for it */
 #define FIRST_WINDOW MINUTE
 #define LONGEST_WINDOW HOUR
 #define MAX_SERIES 256
@@ -66,7 +68,8 @@ static void stamp(struct incident *incident)
 
 static void deliver(struct publisher *publisher, struct incident *incident)
 {
-    hook_submit(publisher->hook, incident);
+    if (!incident_is_self_test(incident))
+        hook_submit(publisher->hook, incident);
     recent_add(publisher->recent, incident);
     sink_submit(publisher->sink, incident);
 }
@@ -106,6 +109,13 @@ static struct series *series_of(struct publisher *publisher, const struct incide
                                         });
 }
 
+static uint32_t logged_in_full(const struct incident *incident)
+{
+    if (incident_is_self_test(incident))
+        return SELF_TESTS_IN_FULL;
+    return incident_is_alarm(incident) ? CRASHES_IN_FULL : NOTES_IN_FULL;
+}
+
 void publisher_set_editor(struct publisher *publisher, incident_editor editor, void *context)
 {
     publisher->editor = editor;
@@ -117,7 +127,8 @@ void publish(struct publisher *publisher, struct incident *incident)
     stamp(incident);
     if (publisher->editor)
         publisher->editor(publisher->editor_context, incident);
-    metrics_file_count(publisher->metrics, incident);
+    if (!incident_is_self_test(incident))
+        metrics_file_count(publisher->metrics, incident);
     hook_notice(publisher->hook, incident);
     aftermath_add(&publisher->aftermath, incident, clock_monotonic());
     /* A hang's alarm comes once, and has a `recovered` of its own to match. GPU errors come merged
@@ -125,7 +136,7 @@ void publish(struct publisher *publisher, struct incident *incident)
     if (!(incident->kind == INCIDENT_HANG && incident_is_alarm(incident)) &&
         incident->kind != INCIDENT_RECOVERED && incident->kind != INCIDENT_GPU_ERROR) {
         struct series *series = series_of(publisher, incident);
-        if (series->logged == (incident_is_alarm(incident) ? CRASHES_IN_FULL : NOTES_IN_FULL)) {
+        if (series->logged == logged_in_full(incident)) {
             series->merged += MAX(incident->repeats, 1);
             incident_clear(&series->latest);
             series->latest = TAKE(*incident);
