@@ -173,11 +173,15 @@ static struct json_object *filled_frames(const struct filling *filling, const st
     struct json_object *frames = json_object_new_array();
     VEC_FOREACH(frame, &stack->frames) {
         const struct stack *place = place_of(filling, frame);
-        const bool has_room = json_object_array_length(frames) < MAX_FRAMES;
-        const size_t calls = place && has_room ? place->frames.count - 1 : 0;
-        for (size_t i = 0; i < MIN(calls, MAX_INLINED_CALLS); i++)
+        if (!place) {
+            add_frame(frames, frame, NULL, false);
+            continue;
+        }
+        const size_t calls = place->frames.count - 1;
+        const size_t room = json_object_array_length(frames) < MAX_FRAMES ? MAX_INLINED_CALLS : 0;
+        for (size_t i = 0; i < MIN(calls, room); i++)
             add_frame(frames, frame, &place->frames.items[i], true);
-        add_frame(frames, frame, place ? VEC_END(&place->frames) - 1 : NULL, false);
+        add_frame(frames, frame, &place->frames.items[calls], false);
     }
     return frames;
 }
