@@ -11,6 +11,7 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 #define MAX_UNPACKED_SIZE (128 * MIB)
+#define MAX_CHECKSUMMED_SIZE (1024 * MIB)
 
 /* What a candidate must show. The checksum counts only if there is no build id. */
 struct identity {
@@ -37,7 +38,8 @@ static bool has_identity(Elf *elf, struct identity identity)
     }
     size_t size;
     const char *bytes = elf_rawfile(elf, &size);
-    return bytes && lzma_crc32((const uint8_t *)bytes, size, 0) == identity.checksum;
+    return bytes && size <= MAX_CHECKSUMMED_SIZE &&
+           lzma_crc32((const uint8_t *)bytes, size, 0) == identity.checksum;
 }
 
 /* A link may name the stripped file itself, which has the right build id and nothing else. */
@@ -47,14 +49,24 @@ static bool has_debug_data(Elf *elf)
            elf_file_section(elf, ".zdebug_info") || elf_file_section(elf, ".debug_str");
 }
 
-/* Takes `path`. The job may have put a FIFO or a terminal there. */
+/* The job may have put a FIFO there, or a device that acts on being opened. It can also swap them
+ * in between, hence the flags and the second look. */
+static int open_regular_file(const char *path)
+{
+    struct stat status;
+    if (path[0] != '/' || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? take_fd(&fd) : -1;
+}
+
+/* Takes `path`. */
 static struct debug_file *open_candidate(char *path, struct identity identity)
 {
     AUTO(debug_file_freep) struct debug_file *file = NEW(struct debug_file);
     file->path = path;
-    file->fd = path[0] == '/' ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : -1;
-    struct stat status;
-    if (file->fd < 0 || fstat(file->fd, &status) != 0 || !S_ISREG(status.st_mode))
+    file->fd = open_regular_file(path);
+    if (file->fd < 0)
         return NULL;
     /* Not elf_file_open(): what dwz writes is neither a program nor a library. */
     file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);

@@ -5,6 +5,7 @@
 #include "stack/demangle.h"
 
 #define VERSION_IS_HIDDEN 0x8000
+#define MAX_TABLE_SIZE (256 * MIB) /* eleven million symbols */
 
 struct table {
     struct cursor symbols, names;
@@ -27,6 +28,8 @@ static struct table open_table(Elf *elf, uint32_t type)
 {
     uint32_t link = SHN_UNDEF;
     const struct cursor symbols = bytes_of_type(elf, type, &link);
+    if (symbols.left > MAX_TABLE_SIZE)
+        return (struct table){0};
     return (struct table){symbols,
                           elf_file_section_bytes(symbols.at ? elf_getscn(elf, link) : NULL)};
 }
