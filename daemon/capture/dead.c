@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/modules.h"
+#include "capture/patience.h"
 #include "model/records.h"
 
 #define MEMORY_RECORD_HEAD offsetof(struct memory_record, bytes)
@@ -189,32 +190,49 @@ int dead_capture(struct cursor records, struct snapshot *snapshot)
     return 0;
 }
 
-static int find_by_path(const struct module *module, int root, const char **problem)
+struct search {
+    struct module module;
+    struct file_sources sources;
+    int handle;
+    const char *problem;
+};
+
+/* The path is the kernel's, so a symbolic link on it was put there since. */
+static void find_by_path(void *context)
 {
-    const struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    AUTO_CLOSE int handle = (int)syscall(SYS_openat2, root, module->path, &how, sizeof(how));
-    if (handle < 0 && errno == EACCES)
-        *problem = "is not readable by the job's user";
-    return handle >= 0 && file_has_key(handle, &module->file) ? take_fd(&handle) : -1;
+    struct search *search = context;
+    const struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                                 .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS};
+    for (size_t i = 0; search->handle < 0 && i < search->sources.root_count; i++) {
+        AUTO_CLOSE int handle = (int)syscall(SYS_openat2, search->sources.roots[i],
+                                             search->module.path, &how, sizeof(how));
+        if (handle < 0 && errno == EACCES)
+            search->problem = "is not readable by the job's user";
+        if (handle >= 0 && file_has_key(handle, &search->module.file))
+            search->handle = take_fd(&handle);
+    }
 }
 
 void dead_find_modules(struct snapshot *snapshot, const struct file_sources *sources)
 {
     VEC_FOREACH(module, &snapshot->modules) {
-        const char *problem = module->is_deleted ? "was deleted" : "is no longer at its path";
-        int handle = -1;
-        for (size_t i = 0; handle < 0 && module->is_deleted && i < sources->kept_count; i++)
-            if (file_has_key(sources->kept[i], &module->file))
-                handle = fcntl(sources->kept[i], F_DUPFD_CLOEXEC, 0);
-        for (size_t i = 0; handle < 0 && module->fd < 0 && i < sources->root_count; i++)
-            handle = find_by_path(module, sources->roots[i], &problem);
+        if (string_equals(module->path, VDSO_PATH))
+            continue;
+        struct search search = {*module, *sources, -1,
+                                module->is_deleted ? "was deleted" : "is no longer at its path"};
+        for (size_t i = 0; search.handle < 0 && module->is_deleted && i < sources->kept_count; i++)
+            if (file_had_key(sources->kept[i], &module->file))
+                search.handle = fcntl(sources->kept[i], F_DUPFD_CLOEXEC, 0);
+        if (search.handle < 0 && module->fd < 0 &&
+            !patience_run(module->file.device, find_by_path, &search, sizeof(search)))
+            search.problem = FILE_IS_SILENT;
 
         /* The whole file is better than the pages that happened to be cached. */
-        if (handle >= 0) {
+        if (search.handle >= 0) {
             closep(&module->fd);
-            module->fd = handle;
-        } else if (module->fd < 0 && !string_equals(module->path, VDSO_PATH)) {
-            module->problem = problem;
+            module->fd = search.handle;
+        } else if (module->fd < 0) {
+            module->problem = search.problem;
         }
     }
 }

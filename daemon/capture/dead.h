@@ -10,7 +10,8 @@ int dead_capture(struct cursor records, struct snapshot *snapshot);
 struct file_sources {
     const int *roots; /* directories to look up paths in, best first */
     size_t root_count;
-    const int *kept; /* O_PATH descriptors of deleted files */
+    bool has_own_root; /* the first is the job's; the others are the host's */
+    const int *kept;   /* O_PATH descriptors of deleted files */
     size_t kept_count;
 };
 

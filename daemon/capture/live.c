@@ -17,6 +17,7 @@
 #define MAX_STACK_COPY (256 * KIB) /* outer frames change slowly, and are read as needed */
 #define MAX_COPY_PER_ROUND (64 * MIB)
 #define RED_ZONE 128
+#define PAGE_IS_PRESENT (1ULL << 63)
 #define ROUNDS_BEFORE_SAMPLING 2
 #define ROUNDS_AFTER_SAMPLING 4
 
@@ -111,11 +112,20 @@ int live_list_threads(struct live_capture *capture, uint32_t pid)
     return 0;
 }
 
+static bool is_resident(const struct live_capture *capture, uint64_t address)
+{
+    uint64_t entry;
+    return pread(capture->page_map_fd, &entry, sizeof(entry),
+                 (off_t)(address / USER_PAGE_SIZE * sizeof(entry))) == sizeof(entry) &&
+           (entry & PAGE_IS_PRESENT);
+}
+
 static bool read_live(void *context, uint64_t address, void *bytes, size_t size)
 {
     const struct live_capture *capture = context;
     const struct mapping *mapping = snapshot_find_mapping(capture->snapshot, address);
     return mapping && !mapping->is_device &&
+           (!mapping->is_silent || is_resident(capture, address)) &&
            pread(capture->memory_fd, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
@@ -140,6 +150,7 @@ int live_open_memory(struct live_capture *capture)
     capture->memory_fd = openat(capture->proc_fd, "mem", O_RDONLY | O_CLOEXEC);
     if (capture->memory_fd < 0)
         return -errno;
+    capture->page_map_fd = openat(capture->proc_fd, "pagemap", O_RDONLY | O_CLOEXEC);
     if (!is_still_the_same(capture))
         return -ESRCH;
     const int result = io_read_file(capture->proc_fd, "maps", MAX_MAPS_SIZE, &maps);
@@ -256,5 +267,6 @@ void live_capture_clear(struct live_capture *capture)
 {
     closep(&capture->proc_fd);
     closep(&capture->memory_fd);
+    closep(&capture->page_map_fd);
     closep(&capture->root_fd);
 }

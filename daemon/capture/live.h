@@ -11,12 +11,13 @@ typedef int (*process_describer)(uint32_t pid, struct text *records);
 struct live_capture {
     struct snapshot *snapshot;
     process_describer describe;
-    int proc_fd, memory_fd, root_fd;
+    int proc_fd, memory_fd, page_map_fd, root_fd;
 };
 
 #define LIVE_CAPTURE(into, describer)                                                              \
     {                                                                                              \
-        .snapshot = (into), .describe = (describer), .proc_fd = -1, .memory_fd = -1, .root_fd = -1 \
+        .snapshot = (into), .describe = (describer), .proc_fd = -1, .memory_fd = -1,               \
+        .page_map_fd = -1, .root_fd = -1                                                           \
     }
 
 /* The threads, their waits and their kernel stacks. -ESRCH if there is no such process. */

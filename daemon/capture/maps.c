@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "capture/modules.h"
+#include "capture/patience.h"
 
 static const char deleted_mark[] = " (deleted)";
 
@@ -28,6 +29,13 @@ static const char *skip_word(const char *at)
     return at + strspn(at, " ");
 }
 
+static uint32_t parse_device(const char *at)
+{
+    uint64_t major, minor;
+    return read_hex(&at, ':', &major) && read_hex(&at, ' ', &minor) ? device_number(major, minor)
+                                                                    : 0;
+}
+
 /* "start-end perms offset device inode    path" */
 static void parse_line(char *line, const char *root, struct snapshot *snapshot)
 {
@@ -48,7 +56,8 @@ static void parse_line(char *line, const char *root, struct snapshot *snapshot)
         mapping.start < previous_end)
         return;
 
-    const struct file_key file = {.inode = strtoull(skip_word(at), NULL, 10)};
+    const struct file_key file = {.inode = strtoull(skip_word(at), NULL, 10),
+                                  .device = parse_device(at)};
     const char *path = skip_word(skip_word(at));
     if (string_starts_with(path, root) && path[strlen(root)] == '/')
         path += strlen(root);

@@ -8,6 +8,8 @@
 
 #include "base/alloc.h"
 #include "base/io.h"
+#include "base/text.h"
+#include "capture/patience.h"
 #include "model/records.h"
 
 #define MAX_ARGUMENTS_SIZE 4096
@@ -39,11 +41,50 @@ int file_reopen(int own_fds, int handle)
     return fd < 0 ? -errno : fd;
 }
 
+struct opening {
+    int own_fds, handle;
+    int result;
+};
+
+/* A file system can open a file from its cache, and only then fall silent. So this also reads the
+ * file's end, where ELF has its section headers, and closes a copy, which FUSE passes on. */
+static void open_and_try(void *context)
+{
+    struct opening *opening = context;
+    const int fd = opening->result = file_reopen(opening->own_fds, opening->handle);
+    if (fd < 0)
+        return;
+    char byte;
+    AUTO_CLOSE int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    const off_t size = lseek(fd, 0, SEEK_END);
+    if (size > 0 && pread(fd, &byte, sizeof(byte), size - 1) < 0) {
+        opening->result = -errno;
+        close(fd);
+    }
+}
+
+int file_open_patiently(int own_fds, int handle, uint32_t device)
+{
+    struct opening opening = {own_fds, handle};
+    return patience_run(device, open_and_try, &opening, sizeof(opening)) ? opening.result : -ETIME;
+}
+
+static bool has_key(int fd, int flags, const struct file_key *key)
+{
+    struct statx status;
+    return statx(fd, "", AT_EMPTY_PATH | flags, STATX_SIZE | STATX_MTIME, &status) == 0 &&
+           status.stx_size == key->size &&
+           status.stx_mtime.tv_sec * 1000000000LL + status.stx_mtime.tv_nsec == key->modified_ns;
+}
+
 bool file_has_key(int fd, const struct file_key *key)
 {
-    struct stat status;
-    return fstat(fd, &status) == 0 && (uint64_t)status.st_size == key->size &&
-           status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec == key->modified_ns;
+    return has_key(fd, 0, key);
+}
+
+bool file_had_key(int fd, const struct file_key *key)
+{
+    return has_key(fd, AT_STATX_DONT_SYNC, key);
 }
 
 /* Every 64-bit process has the same one as we do. Its section headers come last. */
@@ -55,6 +96,25 @@ static int copy_own_vdso(void)
     return io_memory_file(header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
 }
 
+/* A read of a page that is not cached would wait with the job's mmap lock held. */
+static void give_up_on(struct snapshot *snapshot, struct module *module)
+{
+    module->problem = FILE_IS_SILENT;
+    VEC_FOREACH(mapping, &snapshot->mappings)
+        mapping->is_silent |= string_equals(mapping->path, module->path);
+}
+
+/* Said once, and also if no stack leads there: it is likely to be why the job is in trouble. */
+static void remark_on_silence(struct snapshot *snapshot)
+{
+    VEC_FOREACH(module, &snapshot->modules) {
+        if (string_equals(module->problem, FILE_IS_SILENT)) {
+            string_list_add(&snapshot->remarks, string_format("%s " FILE_IS_SILENT, module->path));
+            return;
+        }
+    }
+}
+
 void modules_open_handles(struct snapshot *snapshot, int own_fds)
 {
     VEC_FOREACH(module, &snapshot->modules) {
@@ -63,15 +123,18 @@ void modules_open_handles(struct snapshot *snapshot, int own_fds)
         if (string_equals(module->path, VDSO_PATH))
             result = copy_own_vdso();
         else if (handle >= 0)
-            result = file_reopen(own_fds, handle);
+            result = file_open_patiently(own_fds, handle, module->file.device);
 
         if (result >= 0)
             module->fd = result;
+        else if (result == -ETIME)
+            give_up_on(snapshot, module);
         else if (result == -EACCES)
             module->problem = "is not readable by the job's user";
         else if (!module->problem)
             module->problem = "could not be opened";
     }
+    remark_on_silence(snapshot);
 }
 
 void snapshot_name_program(struct snapshot *snapshot)

@@ -12,6 +12,7 @@
 
 #define MAX_TABLE_SIZE (16 * MIB)
 #define MAX_DESCRIPTORS 4096
+#define SERVED_FILE_SYSTEMS "fuse*|nfs*|lustre*|gpfs*|ceph*|beegfs*|wekafs*|cifs*|virtiofs*|9p*"
 
 DEFINE_POINTER_CLEANUP(DIR *, closedir)
 
@@ -60,31 +61,47 @@ static char *argument_path(const struct lookup *lookup, const struct thread_samp
     return directory ? string_format("%s%s%s", directory, path[0] ? "/" : "", path) : NULL;
 }
 
-/* The kernel does not keep the faulting address, so take the file that a register points into.
- * One with no code in it is the likelier: a library's data has mostly been touched before. */
-static char *faulting_path(const struct snapshot *snapshot, const struct thread_snapshot *thread)
+static bool is_module(const struct snapshot *snapshot, const char *path)
 {
-    const char *library = NULL;
-    ARRAY_FOREACH(value, thread->detail.registers.value) {
-        const struct mapping *mapping = snapshot_find_mapping(snapshot, *value);
-        if (!mapping || !string_starts_with(mapping->path, "/"))
-            continue;
-        bool is_module = false;
-        VEC_FOREACH(module, &snapshot->modules)
-            is_module |= string_equals(module->path, mapping->path);
-        if (!is_module)
-            return string_copy(mapping->path);
-        library = mapping->path; /* the pc comes last */
-    }
-    return string_copy(library);
+    VEC_FOREACH(module, &snapshot->modules)
+        if (string_equals(module->path, path))
+            return true;
+    return false;
 }
 
-static char *target_path(const struct lookup *lookup, const struct thread_snapshot *thread)
+static bool has_server(struct lookup *lookup, const char *path)
+{
+    AUTO_FREE char *file_system = mountinfo_file_system(table_of(lookup, TABLE_MOUNTS), path);
+    return string_matches(file_system, SERVED_FILE_SYSTEMS);
+}
+
+/* The kernel does not keep the faulting address, so take a file that a register points into. One
+ * that needs a server is the likeliest, and then one with no code in it: a library's data has
+ * mostly been touched before. Among libraries the pc's wins, since it comes last. */
+static char *faulting_path(struct lookup *lookup, const struct thread_snapshot *thread)
+{
+    const char *best = NULL;
+    int best_rank = -1;
+    ARRAY_FOREACH(value, thread->detail.registers.value) {
+        const struct mapping *mapping = snapshot_find_mapping(lookup->snapshot, *value);
+        if (!mapping || !string_starts_with(mapping->path, "/"))
+            continue;
+        const bool is_code = is_module(lookup->snapshot, mapping->path);
+        const int rank = 2 * has_server(lookup, mapping->path) + !is_code;
+        if (rank > best_rank || (rank == best_rank && is_code)) {
+            best = mapping->path;
+            best_rank = rank;
+        }
+    }
+    return string_copy(best);
+}
+
+static char *target_path(struct lookup *lookup, const struct thread_snapshot *thread)
 {
     const struct thread_sample *sample = &thread->detail.sample;
     int32_t polled_fd;
     if (sample->syscall == NO_SYSCALL)
-        return sample->state == THREAD_DISK ? faulting_path(lookup->snapshot, thread) : NULL;
+        return sample->state == THREAD_DISK ? faulting_path(lookup, thread) : NULL;
     switch (thread_call_kind(sample)) {
     case CALL_OTHER:
     case CALL_CHILD:

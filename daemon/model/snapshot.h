@@ -10,7 +10,7 @@
 struct module {
     char *path;           /* as the process sees it; "[vdso]" for the kernel's own */
     int fd;               /* readable, or -1; the snapshot owns it */
-    struct file_key file; /* of a live process, only the inode number */
+    struct file_key file; /* of a live process, only the device and the inode number */
     bool is_deleted;
     bool is_rewritten;   /* in place, since it was loaded; known only of a dead process */
     const char *problem; /* why there is no fd: "is not readable by the job's user" */
@@ -27,6 +27,7 @@ struct mapping {
     uint64_t start, end, offset;
     bool is_executable;
     bool is_device; /* never to be read */
+    bool is_silent; /* its file system does not answer, so only resident pages are read */
     char *path;     /* NULL for anonymous memory */
     int module;     /* an index, for executable mappings of a file; else NO_MODULE */
     struct backing_file backing;

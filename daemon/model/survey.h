@@ -13,6 +13,7 @@ struct loader_offsets {
 
 struct survey {
     struct loader_offsets loader;
+    uint32_t is_on_fuse;
     uint32_t is_interpreter;
     uint32_t has_python_walk; /* not for a version that we do not know */
     struct python_walk python;

@@ -61,3 +61,8 @@ void loads_detach(struct loader_links *links)
     ARRAY_FOREACH(link, links->links)
         bpf_link__destroy(TAKE(*link));
 }
+
+int loads_link_fd(const struct loader_links *links, size_t index)
+{
+    return links->links[index] ? bpf_link__fd(links->links[index]) : -1;
+}

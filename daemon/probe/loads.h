@@ -17,3 +17,6 @@ void loads_close(struct loads_bpf *loads);
 int loads_attach(const struct loads_bpf *loads, int file_fd, const struct loader_offsets *offsets,
                  struct loader_links *links);
 void loads_detach(struct loader_links *links);
+
+/* The descriptor that keeps one of the probes attached, or -1. */
+int loads_link_fd(const struct loader_links *links, size_t index);

@@ -67,7 +67,8 @@ int confine_system_calls(void)
     };
     const int writing = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
     AUTO(seccomp_releasep) scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-    int result = filter ? 0 : -ENOMEM;
+    /* A thread that was left on a dead file system may yet come back. */
+    int result = filter ? seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1) : -ENOMEM;
     ARRAY_FOREACH(call, allowed)
         result = result ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, *call, 0);
     result = result

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <systemd/sd-event.h>
 
 struct errands;
@@ -16,3 +17,8 @@ bool errands_close(struct errands *errands);
 
 /* `work` runs on another thread, and then `done` on the event loop. */
 void errands_run(struct errands *errands, errand_step work, errand_step done, void *context);
+
+/* The same for a call that a job can keep from returning. One user's get only a share of the
+ * threads, and all users' never get them all. */
+void errands_run_for(struct errands *errands, uint32_t uid, errand_step work, errand_step done,
+                     void *context);

@@ -48,11 +48,17 @@ static void examine(struct examiner *examiner, struct watched_process *process, 
     VEC_FREE(&group);
 }
 
+/* By name, since one that is stuck on a dead file system outlives its parent. */
+static bool is_any_worker(const struct watched_process *process)
+{
+    return strncmp(process->sample.comm, WORKER_NAME, COMM_SIZE) == 0;
+}
+
 static void consider(struct examiner *examiner, struct watched_process *process, uint64_t now)
 {
     const struct service *service = examiner->service;
     if (process->is_under_examination || process->has_crashed || process->is_ignored ||
-        workers_own(service->workers, &process->sample))
+        is_any_worker(process))
         return;
     /* A glance can prove a deadlock, so it may overdraw the budget. */
     if (examiner->debt < BUDGET_BURST &&

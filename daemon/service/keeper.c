@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "service/handles.h"
+#include "service/heir.h"
 #include "service/interpreters.h"
 
 /* For each user, so that one cannot crowd out the others. */
@@ -12,7 +13,7 @@
 
 /* A process that needs a holding, and through which it can be reached. */
 struct user {
-    uint32_t pid, live_tid;
+    uint32_t pid, live_tid, uid;
     uint64_t start, end, mount;
     struct credentials *credentials; /* for the worker that surveys the file */
     bool is_stale;
@@ -46,7 +47,7 @@ struct keeper {
     struct service *service;
     VEC(struct holding *) holdings;
     struct process_detail listed; /* the process whose listing is being read */
-    bool has_warned_of_limit, has_warned_of_attach;
+    bool has_warned_of_limit, has_warned_of_attach, has_warned_of_fuse;
 };
 
 static void advance(struct holding *holding);
@@ -72,7 +73,7 @@ static void remove_user(struct holding *holding, uint32_t pid, bool only_if_stal
 static void run_errand(struct holding *holding, errand_step work, errand_step done)
 {
     holding->state = HOLDING_BUSY;
-    errands_run(holding->keeper->service->errands, work, done, holding);
+    errands_run_for(holding->keeper->service->errands, holding->source.uid, work, done, holding);
 }
 
 static void let_go(void *context)
@@ -118,9 +119,7 @@ static void on_attached(void *context)
     advance(holding);
 }
 
-/* Attaching takes the mmap lock of every user for writing, and all of a user's page faults would
- * queue behind that if one of its threads held the lock on a dead file system. */
-static bool has_stuck_user(const struct holding *holding)
+static void list_stuck_threads(const struct holding *holding, struct bequest *bequest)
 {
     VEC_FOREACH(user, &holding->users) {
         const struct watched_process *process =
@@ -128,9 +127,32 @@ static bool has_stuck_user(const struct holding *holding)
         if (process)
             VEC_FOREACH(thread, &process->threads)
                 if (thread->state == THREAD_DISK && motion_is_stalled(thread, STUCK_IN_KERNEL))
-                    return true;
+                    VEC_PUSH(&bequest->stuck_tids, thread->tid);
     }
-    return false;
+}
+
+/* Attaching and detaching take the mmap lock of every user for writing. If a thread held one on a
+ * dead file system, its process's page faults and every fork on the node would queue behind that.
+ */
+static bool has_stuck_user(const struct holding *holding)
+{
+    struct bequest found = {0};
+    if (holding->kind == HOLD_LOADER)
+        list_stuck_threads(holding, &found);
+    const bool has_any = found.stuck_tids.count > 0;
+    VEC_FREE(&found.stuck_tids);
+    return has_any;
+}
+
+/* Attaching reads the file under locks of the whole kernel, and any user can be a FUSE server. */
+static void forgo_probes(struct holding *holding)
+{
+    if (!holding->keeper->has_warned_of_fuse)
+        log_info("the C library of pid %u is on FUSE, where dlopen is not probed: loads through "
+                 "such libraries go unseen",
+                 holding->source.pid);
+    holding->keeper->has_warned_of_fuse = true;
+    holding->survey.loader = (struct loader_offsets){0};
 }
 
 static void on_surveyed(void *context, const struct worker_result *result)
@@ -149,6 +171,8 @@ static void on_surveyed(void *context, const struct worker_result *result)
         }
         holding->users.count = 0;
     }
+    if (holding->kind == HOLD_LOADER && holding->survey.is_on_fuse)
+        forgo_probes(holding);
     holding->state = HOLDING_POSTPONED;
     advance(holding);
 }
@@ -230,7 +254,8 @@ static void advance(struct holding *holding)
         holding->source = holding->users.items[0];
         run_errand(holding, take_hold, on_taken);
     } else if (holding->state != HOLDING_EMPTY && !is_mount_in_use(holding)) {
-        run_errand(holding, let_go, on_let_go);
+        if (holding->state == HOLDING_POSTPONED || !has_stuck_user(holding))
+            run_errand(holding, let_go, on_let_go);
     } else if (holding->state == HOLDING_POSTPONED && !has_stuck_user(holding)) {
         run_errand(holding, attach, on_attached);
     }
@@ -282,8 +307,9 @@ void keeper_use(struct keeper *keeper, enum holding_kind kind, const struct mapp
     const uint32_t pid = process->sample.header.pid;
     struct user *user = find_user(holding, pid) ?: VEC_PUSH(&holding->users, (struct user){0});
     free(user->credentials);
-    *user =
-        (struct user){pid, process->sample.live_tid, mapping->start, mapping->end, mapping->mount};
+    *user = (struct user){
+        pid,           process->sample.live_tid, process->sample.uid, mapping->start, mapping->end,
+        mapping->mount};
     if (needs_survey(kind))
         user->credentials = alloc_copy(&process->credentials, sizeof(process->credentials));
     advance(holding);
@@ -316,7 +342,7 @@ void keeper_tick(struct keeper *keeper)
 {
     for (size_t i = keeper->holdings.count; i-- > 0;) {
         struct holding *holding = keeper->holdings.items[i];
-        if (holding->state == HOLDING_POSTPONED)
+        if (holding->state == HOLDING_POSTPONED || holding->kind == HOLD_LOADER)
             advance(holding);
         if (holding->state == HOLDING_EMPTY && !holding->users.count) {
             free_holding(holding);
@@ -358,6 +384,26 @@ struct keeper *keeper_new(struct service *service)
     struct keeper *keeper = NEW(struct keeper);
     keeper->service = service;
     return keeper;
+}
+
+void keeper_stop(const struct keeper *keeper)
+{
+    struct bequest bequest = {0};
+    VEC_FOREACH(each, &keeper->holdings) {
+        const struct holding *holding = *each;
+        if (holding->state != HOLDING_HELD || !has_stuck_user(holding))
+            continue;
+        list_stuck_threads(holding, &bequest);
+        for (size_t i = 0; i < ARRAY_SIZE(holding->links.links); i++)
+            if (loads_link_fd(&holding->links, i) >= 0)
+                VEC_PUSH(&bequest.fds, loads_link_fd(&holding->links, i));
+    }
+    if (bequest.fds.count && heir_start(&bequest) == 0)
+        log_info("thread %u is stuck in the kernel: mlmon-heir stays, to remove the probes on "
+                 "dlopen when that is safe",
+                 bequest.stuck_tids.items[0]);
+    VEC_FREE(&bequest.fds);
+    VEC_FREE(&bequest.stuck_tids);
 }
 
 void keeper_free(struct keeper *keeper)

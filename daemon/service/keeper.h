@@ -16,6 +16,9 @@ enum holding_kind {
 struct keeper *keeper_new(struct service *service);
 void keeper_free(struct keeper *keeper);
 
+/* Hands on the probes that cannot safely be removed now. Call it before the daemon ends. */
+void keeper_stop(const struct keeper *keeper);
+
 /* A listing is keeper_begin(), keeper_use() for each file to hold, and keeper_end(), which drops
  * the process from all that it no longer uses. */
 void keeper_begin(struct keeper *keeper, const struct process_detail *process);

@@ -255,6 +255,7 @@ void service_close(struct service *service)
         gpu_inventory_free(service->gpu_inventory);
         open_hangs_free(service->open_hangs);
         listings_free(service->listings);
+        keeper_stop(service->keeper);
     }
     if (service->publisher)
         publisher_close(service->publisher);

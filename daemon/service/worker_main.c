@@ -1,13 +1,17 @@
 /* The life of a worker: take what needs privilege, give that up, and only then parse. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/prctl.h>
+#include <sys/statfs.h>
 
+#include "base/alloc.h"
 #include "base/io.h"
 #include "capture/dead.h"
 #include "capture/gpus.h"
 #include "capture/live.h"
 #include "capture/modules.h"
+#include "capture/patience.h"
 #include "capture/stderr_tail.h"
 #include "capture/targets.h"
 #include "model/records.h"
@@ -127,6 +131,7 @@ static int read_dead(struct cursor records, int fd_count,
         else
             kept[sources.kept_count++] = fd;
     }
+    sources.has_own_root = sources.root_count > 0;
     static const char *const host_roots[] = {"/proc/1/root", "/"};
     ARRAY_FOREACH(path, host_roots) {
         roots[sources.root_count] = open(*path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -155,6 +160,11 @@ static int survey_loader(int fd, struct loader_offsets *loader)
     const int result = elf_find_symbols(fd, symbols, ARRAY_SIZE(symbols));
     *loader = (struct loader_offsets){symbols[0].file_offset, symbols[1].file_offset,
                                       symbols[2].file_offset, symbols[3].file_offset};
+    /* Attaching reads these pages under locks of the whole kernel, so have them cached. */
+    char byte;
+    ARRAY_FOREACH(symbol, symbols)
+        if (pread(fd, &byte, sizeof(byte), (off_t)symbol->file_offset) < 0)
+            return -errno;
     return result;
 }
 
@@ -169,14 +179,16 @@ static int survey(struct cursor records)
 
     AUTO_CLOSE int own_fds = open_own_fds();
     int result = confine_to_user(&credentials, -1);
-    AUTO_CLOSE int fd = result ?: file_reopen(own_fds, FIRST_WORKER_FD);
+    AUTO_CLOSE int fd = result ?: file_open_patiently(own_fds, FIRST_WORKER_FD, key.device);
     closep(&own_fds);
     if (fd < 0)
         return fd;
     if (!file_has_key(fd, &key))
         return -ESTALE;
 
-    struct survey found = {0};
+    struct statfs file_system;
+    struct survey found = {.is_on_fuse = fstatfs(fd, &file_system) < 0 ||
+                                         file_system.f_type == FUSE_SUPER_MAGIC};
     result = confine_system_calls() ?: survey_loader(fd, &found.loader);
     if (result < 0)
         return result;
@@ -203,7 +215,7 @@ static int list_gpus(void)
     return send_line(schema_to_text(&gpu_list_schema, &list));
 }
 
-int worker_main(int argc, char **argv)
+static int run_task(int argc, char **argv)
 {
     if (argc != 4)
         return EINVAL;
@@ -232,4 +244,13 @@ int worker_main(int argc, char **argv)
     if (task == TASK_SURVEY)
         return -survey(records);
     return -read_live(pid, records, task == TASK_DUMP);
+}
+
+int worker_main(int argc, char **argv)
+{
+    patience_skip(getenv(SILENT_VARIABLE));
+    const int status = run_task(argc, argv);
+    if (patience_lost_on())
+        send_line(string_format(SILENT_LINE "%u", patience_lost_on()));
+    return status;
 }

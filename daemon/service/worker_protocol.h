@@ -7,6 +7,11 @@
 #define FIRST_WORKER_FD 3
 #define MAX_WORKER_FDS 100
 
+/* A worker that left a thread on a dead file system cannot exit. It ends with this line and that
+ * device's number instead, and later workers find the number in this variable. */
+#define SILENT_LINE "silent "
+#define SILENT_VARIABLE "MLMON_SILENT_DEVICES"
+
 enum worker_task {
     TASK_DUMP,    /* a live process; the descriptor is the BPF program that describes threads */
     TASK_GLANCE,  /* the same without stacks */

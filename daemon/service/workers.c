@@ -12,6 +12,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "model/signals.h"
+#include "service/silences.h"
 
 #define MAX_RUNNING 4
 /* A user can stop its own workers, or keep them busy; crashes must not starve hangs either. */
@@ -45,6 +46,7 @@ struct workers {
     sd_event_source *starter;
     VEC(struct worker *) queued, running;
     VEC(struct stuck_worker) stuck;
+    silence_list silences;
 };
 
 static void finish(struct worker *worker, const char *failure, int error)
@@ -57,6 +59,7 @@ static void finish(struct worker *worker, const char *failure, int error)
     sd_event_source_disable_unref(worker->deadline);
     closep(&worker->output_fd);
 
+    silences_take(&pool->silences, &worker->output, worker->pid, worker->request.uid);
     struct worker_result result = {.failure = failure, .error = error};
     const char *output = string_or(worker->output.data, "");
     const char *end = memrchr(output, '\n', worker->output.length);
@@ -86,7 +89,8 @@ static void abandon(struct worker *worker, const char *failure)
     if (worker->pid) {
         kill(worker->pid, SIGKILL);
         VEC_PUSH(&worker->pool->stuck,
-                 (struct stuck_worker){worker->pid, worker->request.pid, worker->request.uid});
+                 (struct stuck_worker){worker->pid, failure ? worker->request.pid : 0,
+                                       worker->request.uid});
     }
     finish(worker, failure, 0);
 }
@@ -97,6 +101,8 @@ static int on_output(sd_event_source *source, int fd, UNUSED uint32_t events, vo
     const int result = io_read_all(fd, MAX_OUTPUT, &worker->output);
     if (result == -EFBIG)
         abandon(worker, "wrote too much");
+    else if (silence_is_announced(&worker->output))
+        abandon(worker, NULL);
     else if (result != -EAGAIN)
         sd_event_source_set_enabled(source, SD_EVENT_OFF);
     return 0;
@@ -160,7 +166,9 @@ static int spawn(struct worker *worker, int input, int output)
     snprintf(task, sizeof(task), "%d", worker->request.task);
     snprintf(pid, sizeof(pid), "%u", worker->request.pid);
     snprintf(fd_count, sizeof(fd_count), "%d", next_fd - FIRST_WORKER_FD);
-    char *const arguments[] = {name, task, pid, fd_count, NULL}, *const environment[] = {NULL};
+    AUTO_FREE char *silent = silences_variable(&worker->pool->silences, worker->request.uid);
+    char *const arguments[] = {name, task, pid, fd_count, NULL};
+    char *const environment[] = {silent, NULL};
     const int error =
         posix_spawn(&worker->pid, "/proc/self/exe", &actions, &attributes, arguments, environment);
     posix_spawnattr_destroy(&attributes);
@@ -266,6 +274,7 @@ void workers_free(struct workers *workers)
     VEC_FREE(&workers->queued);
     VEC_FREE(&workers->running);
     VEC_FREE(&workers->stuck);
+    VEC_FREE(&workers->silences);
     free(workers);
 }
 

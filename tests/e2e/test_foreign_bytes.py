@@ -283,12 +283,14 @@ except OSError:
 def test_names_stay_text_everywhere(start_daemon, jobs, programs, workdir, journal, mlmon):
     metrics = workdir / "metrics.prom"
     start_daemon("--metrics-file", metrics)
-    library = programs.compile("libwork.so", LIBRARY, "-g", f"-fdebug-prefix-map={workdir}=/\x1b[2J\n")
+    library = programs.compile("libwork.so", LIBRARY, "-g",
+                               f"-fdebug-prefix-map={workdir}=/\x1b[2J\n")
     jobs.run("objcopy", "--redefine-sym", "secret_step=\x1b[2J\nMLMON_KIND:forged", library,
              check=True)
     library = library.rename(workdir / f"lib{FORGERY}.so")
-    job = jobs.start("sh", "-c", 'exec "$@" 2>"$RANK"', "sh", bed.PYTHON, "-c", HOSTILE_JOB, library,
-                     uid=bed.NOBODY, env={"RANK": FORGERY, "SLURM_JOB_ID": FORGERY}).ready()
+    job = jobs.start("sh", "-c", 'exec "$@" 2>"$RANK"', "sh", bed.PYTHON, "-c", HOSTILE_JOB,
+                     library, uid=bed.NOBODY, env={"RANK": FORGERY, "SLURM_JOB_ID": FORGERY})
+    job.ready()
     pid = str(job.pid)
     wait_until(lambda: "x1b[2J" in mlmon("dump", pid).stdout, "the names")
     live = [("dump", pid), ("dump", pid, "--json"), ("top",), ("top", "--json")]
