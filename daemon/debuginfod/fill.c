@@ -191,15 +191,15 @@ static void rewrite_report(const struct filling *filling, const struct incident 
                            char **report)
 {
     AUTO(json_object_putp) struct json_object *json = json_tokener_parse(*report);
-    for (size_t i = 0; i < incident->processes.count; i++) {
-        const struct process *process = &incident->processes.items[i];
-        for (size_t j = 0; j < process->stacks.count; j++) {
-            AUTO_FREE char *path = string_format("/processes/%zu/stacks/%zu", i, j);
-            struct json_object *stack;
-            if (json_pointer_get(json, path, &stack) == 0 &&
-                json_object_is_type(stack, json_type_object))
-                json_object_object_add(stack, "frames",
-                                       filled_frames(filling, &process->stacks.items[j]));
+    VEC_FOREACH(process, &incident->processes) {
+        VEC_FOREACH(stack, &process->stacks) {
+            AUTO_FREE char *path =
+                string_format("/processes/%td/stacks/%td", process - incident->processes.items,
+                              stack - process->stacks.items);
+            struct json_object *stored;
+            if (json_pointer_get(json, path, &stored) == 0 &&
+                json_object_is_type(stored, json_type_object))
+                json_object_object_add(stored, "frames", filled_frames(filling, stack));
         }
     }
     if (json)
