@@ -6,12 +6,19 @@
 #include <string.h>
 #include <unistd.h>
 
+static int failure_status = EXIT_FAILURE;
+
+void alloc_set_failure_status(int status)
+{
+    failure_status = status;
+}
+
 static void *or_die(void *block)
 {
     if (block)
         return block;
     fputs("mlmon: out of memory\n", stderr);
-    _exit(EXIT_FAILURE);
+    _exit(failure_status);
 }
 
 void *alloc_zeroed(size_t count, size_t size)

@@ -21,3 +21,6 @@ char *string_copy(const char *string);
 void string_replace(char **slot, char *owned);
 
 #define NEW(type) ((type *)alloc_zeroed(1, sizeof(type)))
+
+/* What the process exits with when memory runs out; EXIT_FAILURE at first. */
+void alloc_set_failure_status(int status);

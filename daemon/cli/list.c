@@ -142,6 +142,9 @@ static int list_as_table(const struct query *query, struct reader *reader)
     while ((result = query_next(reader, &row)) > 0) {
         if (!query->full)
             row.id[strnlen(row.id, SHORT_ID_LENGTH)] = '\0';
+        if (row.repeats)
+            string_replace(&row.command, string_format("%s (%s times)", string_or(row.command, "-"),
+                                                       row.repeats));
         if (table.rows.count &&
             !string_equals(string_or(row.host, ""), string_or(table.rows.items->host, "")))
             table.has_several_hosts = true;

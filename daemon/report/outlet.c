@@ -50,13 +50,14 @@ static void note_no_journal(struct outlet *outlet)
 {
     if (!outlet->has_no_journal)
         write_line_to_stderr("no journal is listening at " JOURNALD_SOCKET
-                             ", so incidents go to stderr");
+                             ", so incidents go to stderr, and wait for one");
     outlet->has_no_journal = true;
 }
 
 void outlet_start(struct outlet *outlet, enum sink_target target, bool colour)
 {
     *outlet = (struct outlet){.target = target, .colour = colour};
+    queue_init(&outlet->missed);
     if (target != SINK_JOURNAL)
         return;
     outlet->lines_to_journal = journald_reads_stderr();
@@ -64,53 +65,63 @@ void outlet_start(struct outlet *outlet, enum sink_target target, bool colour)
         note_no_journal(outlet);
 }
 
-enum delivery {
-    DELIVERED,
-    TRY_AGAIN,
-    USE_STDERR
-};
-
-static enum delivery send_fields(struct outlet *outlet, const string_list *fields, bool can_wait)
+void outlet_finish(struct outlet *outlet)
 {
-    const int result = journald_send(fields);
-    if (result >= 0) {
-        outlet->has_no_journal = false;
-        return DELIVERED;
-    }
-    if (result != -ENOTCONN) {
+    queue_clear(&outlet->missed);
+}
+
+static void write_to_stderr(const struct outlet *outlet, const struct letter *letter)
+{
+    if (letter->line)
+        write_line_to_stderr(letter->line);
+    else
+        write_incident_to_stderr(outlet, &letter->incident);
+}
+
+static bool is_for_journal(const struct outlet *outlet, const struct letter *letter)
+{
+    return letter->line ? outlet->lines_to_journal : outlet->target == SINK_JOURNAL;
+}
+
+/* Returns false if there is no journal. */
+static bool write_to_journal(struct outlet *outlet, const struct letter *letter)
+{
+    AUTO(string_list_clear) string_list fields = {0};
+    if (letter->line)
+        fields_of_line(&fields, letter->priority, letter->line);
+    else
+        fields_of_incident(&fields, &letter->incident);
+    const int result = journald_send(&fields);
+    if (result == -ENOTCONN)
+        return false;
+    outlet->has_no_journal = false;
+    if (result < 0) {
         errno = -result;
         AUTO_FREE char *line = string_format("the journal refused what follows: %m");
         write_line_to_stderr(line);
-    } else if (can_wait && !outlet->has_no_journal) {
-        return TRY_AGAIN;
-    } else {
-        note_no_journal(outlet);
+        write_to_stderr(outlet, letter);
     }
-    return USE_STDERR;
+    return true;
 }
 
-bool outlet_write_incident(struct outlet *outlet, const struct incident *incident, bool can_wait)
+bool outlet_write(struct outlet *outlet, const struct letter *letter)
 {
-    enum delivery delivery = USE_STDERR;
-    if (outlet->target == SINK_JOURNAL) {
-        AUTO(string_list_clear) string_list fields = {0};
-        fields_of_incident(&fields, incident);
-        delivery = send_fields(outlet, &fields, can_wait);
+    if (!is_for_journal(outlet, letter)) {
+        write_to_stderr(outlet, letter);
+        return true;
     }
-    if (delivery == USE_STDERR)
-        write_incident_to_stderr(outlet, incident);
-    return delivery != TRY_AGAIN;
+    if (!queue_peek(&outlet->missed) && write_to_journal(outlet, letter))
+        return true;
+    note_no_journal(outlet);
+    write_to_stderr(outlet, letter);
+    return false;
 }
 
-bool outlet_write_line(struct outlet *outlet, int priority, const char *line, bool can_wait)
+uint64_t outlet_catch_up(struct outlet *outlet)
 {
-    enum delivery delivery = USE_STDERR;
-    if (outlet->lines_to_journal) {
-        AUTO(string_list_clear) string_list fields = {0};
-        fields_of_line(&fields, priority, line);
-        delivery = send_fields(outlet, &fields, can_wait);
-    }
-    if (delivery == USE_STDERR)
-        write_line_to_stderr(line);
-    return delivery != TRY_AGAIN;
+    if (!queue_peek(&outlet->missed) || !journald_is_listening())
+        return 0;
+    while (queue_peek(&outlet->missed) && write_to_journal(outlet, queue_peek(&outlet->missed)))
+        letter_free(queue_pop(&outlet->missed));
+    return TAKE(outlet->missed.all_lost_incidents);
 }

@@ -57,7 +57,7 @@ struct letter *letter_of_line(int priority, const char *line)
     return letter;
 }
 
-static void letter_free(struct letter *letter)
+void letter_free(struct letter *letter)
 {
     incident_clear(&letter->incident);
     free(letter->line);
@@ -67,65 +67,100 @@ static void letter_free(struct letter *letter)
 void queue_init(struct queue *queue)
 {
     *queue = (struct queue){0};
-    STAILQ_INIT(&queue->letters);
+    TAILQ_INIT(&queue->letters);
 }
 
-static bool has_room(const struct queue *queue, const struct letter *letter)
+static uint32_t user_of(const struct letter *letter)
 {
-    if (letter->line)
-        return queue->lines < SINK_MAX_LINES;
-    return !queue->incidents || (queue->incidents < SINK_MAX_INCIDENTS &&
-                                 queue->incident_bytes + letter->bytes <= SINK_MAX_INCIDENT_BYTES);
+    return incident_subject(&letter->incident)->uid;
+}
+
+static struct letter *take_letter(struct queue *queue, struct letter *letter)
+{
+    TAILQ_REMOVE(&queue->letters, letter, link);
+    if (letter->line) {
+        queue->lines--;
+    } else {
+        shares_subtract(&queue->incidents, user_of(letter), 1);
+        shares_subtract(&queue->incident_bytes, user_of(letter), letter->bytes);
+    }
+    return letter;
+}
+
+/* The incident to drop, or NULL if all fit. Never the oldest letter, which is being written. */
+static struct letter *find_excess(const struct queue *queue)
+{
+    const bool are_too_many = queue->incidents.total > SINK_MAX_INCIDENTS;
+    if (!are_too_many &&
+        (queue->incident_bytes.total <= SINK_MAX_INCIDENT_BYTES || queue->incidents.total == 1))
+        return NULL;
+    const uint32_t uid =
+        shares_largest(are_too_many ? &queue->incidents : &queue->incident_bytes).uid;
+    struct letter *letter, *newest = NULL;
+    TAILQ_FOREACH_REVERSE(letter, &queue->letters, letters, link)
+    {
+        if (letter->line || letter == queue_peek(queue))
+            continue;
+        if (user_of(letter) == uid)
+            return letter;
+        newest = newest ?: letter;
+    }
+    return newest;
 }
 
 void queue_push(struct queue *queue, struct letter *letter)
 {
-    if (!has_room(queue, letter)) {
-        ++*(letter->line ? &queue->lost_lines : &queue->lost_incidents);
-        queue->all_lost_incidents += !letter->line;
+    if (letter->line && queue->lines == SINK_MAX_LINES) {
+        queue->lost_lines++;
         letter_free(letter);
         return;
     }
-    ++*(letter->line ? &queue->lines : &queue->incidents);
-    queue->incident_bytes += letter->bytes;
-    STAILQ_INSERT_TAIL(&queue->letters, letter, link);
+    TAILQ_INSERT_TAIL(&queue->letters, letter, link);
+    if (letter->line) {
+        queue->lines++;
+        return;
+    }
+    shares_add(&queue->incidents, user_of(letter), 1);
+    shares_add(&queue->incident_bytes, user_of(letter), letter->bytes);
+    for (struct letter *excess; (excess = find_excess(queue));) {
+        letter_free(take_letter(queue, excess));
+        queue->lost_incidents++;
+        queue->all_lost_incidents++;
+    }
 }
 
 const struct letter *queue_peek(const struct queue *queue)
 {
-    return STAILQ_FIRST(&queue->letters);
-}
-
-static void remove_oldest(struct queue *queue)
-{
-    struct letter *letter = STAILQ_FIRST(&queue->letters);
-    STAILQ_REMOVE_HEAD(&queue->letters, link);
-    --*(letter->line ? &queue->lines : &queue->incidents);
-    queue->incident_bytes -= letter->bytes;
-    letter_free(letter);
+    return TAILQ_FIRST(&queue->letters);
 }
 
 /* Waiting for half the room keeps a storm from getting a notice after every incident. */
 static bool is_half_empty(const struct queue *queue)
 {
-    return queue->lines <= SINK_MAX_LINES / 2 && queue->incidents <= SINK_MAX_INCIDENTS / 2 &&
-           queue->incident_bytes <= SINK_MAX_INCIDENT_BYTES / 2;
+    return queue->lines <= SINK_MAX_LINES / 2 && queue->incidents.total <= SINK_MAX_INCIDENTS / 2 &&
+           queue->incident_bytes.total <= SINK_MAX_INCIDENT_BYTES / 2;
 }
 
-void queue_pop(struct queue *queue)
+struct letter *queue_pop(struct queue *queue)
 {
-    remove_oldest(queue);
+    struct letter *oldest = take_letter(queue, TAILQ_FIRST(&queue->letters));
     if (!(queue->lost_incidents || queue->lost_lines) || !is_half_empty(queue))
-        return;
+        return oldest;
     const size_t incidents = TAKE(queue->lost_incidents), lines = TAKE(queue->lost_lines);
     AUTO_FREE char *notice =
         string_format("lost %zu incident%s and %zu log line%s: the output could not keep up",
                       incidents, plural(incidents), lines, plural(lines));
     queue_push(queue, letter_of_line(LOG_WARNING, notice));
+    return oldest;
 }
 
 void queue_clear(struct queue *queue)
 {
-    while (queue_peek(queue))
-        remove_oldest(queue);
+    for (struct letter *letter = TAILQ_FIRST(&queue->letters), *next; letter; letter = next) {
+        next = TAILQ_NEXT(letter, link);
+        letter_free(letter);
+    }
+    shares_clear(&queue->incidents);
+    shares_clear(&queue->incident_bytes);
+    queue_init(queue);
 }

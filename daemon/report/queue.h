@@ -3,6 +3,7 @@
 
 #include <sys/queue.h>
 
+#include "base/shares.h"
 #include "report/sink.h"
 
 /* A log line, or else an incident. */
@@ -11,12 +12,13 @@ struct letter {
     int priority;
     struct incident incident;
     size_t bytes;
-    STAILQ_ENTRY(letter) link;
+    TAILQ_ENTRY(letter) link;
 };
 
 struct queue {
-    STAILQ_HEAD(, letter) letters;
-    size_t incidents, incident_bytes, lines;
+    TAILQ_HEAD(letters, letter) letters;
+    struct shares incidents, incident_bytes;
+    size_t lines;
     size_t lost_incidents, lost_lines; /* since the last notice */
     uint64_t all_lost_incidents;
 };
@@ -25,15 +27,18 @@ struct queue {
 struct letter *letter_of_incident(struct incident *incident);
 struct letter *letter_of_line(int priority, const char *line);
 
+void letter_free(struct letter *letter);
+
 void queue_init(struct queue *queue);
 
-/* Takes `letter`. If there is no room, it is freed and counted. */
+/* Takes `letter`. If there is no room, a line is dropped, or the newest incident of the user who
+ * takes the most room. Both are counted. */
 void queue_push(struct queue *queue, struct letter *letter);
 
 /* The oldest letter, or NULL. It stays valid, and counts against the limits, until queue_pop. */
 const struct letter *queue_peek(const struct queue *queue);
 
-/* Frees the oldest letter. Once there is room again, queues a line that counts what was lost. */
-void queue_pop(struct queue *queue);
+/* Hands over the oldest letter. Once there is room again, queues a line that counts the losses. */
+struct letter *queue_pop(struct queue *queue);
 
 void queue_clear(struct queue *queue);

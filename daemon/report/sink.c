@@ -13,9 +13,7 @@
 #include "report/outlet.h"
 #include "report/queue.h"
 
-/* How long a journal that was there may be away before stderr takes its place. */
-#define JOURNAL_PATIENCE (2 * MINUTE)
-#define RETRY_INTERVAL (250 * MILLISECOND)
+#define RETRY_INTERVAL SECOND
 #define CLOSE_PATIENCE (2 * SECOND)
 
 struct sink {
@@ -47,26 +45,24 @@ static bool wait_for_change(struct sink *sink, uint64_t deadline)
            ETIMEDOUT;
 }
 
-static bool write_unlocked(struct sink *sink, struct outlet *outlet, bool can_wait)
+static void catch_up(struct sink *sink, struct outlet *outlet)
 {
-    const struct letter *letter = queue_peek(&sink->queue);
     pthread_mutex_unlock(&sink->lock);
-    const bool is_written =
-        letter->line ? outlet_write_line(outlet, letter->priority, letter->line, can_wait)
-                     : outlet_write_incident(outlet, &letter->incident, can_wait);
+    const uint64_t lost = outlet_catch_up(outlet);
     pthread_mutex_lock(&sink->lock);
-    return is_written;
+    sink->queue.all_lost_incidents += lost;
 }
 
 static void deliver_oldest(struct sink *sink, struct outlet *outlet)
 {
-    const uint64_t give_up = clock_monotonic() + JOURNAL_PATIENCE;
-    while (!write_unlocked(sink, outlet, !sink->is_closing && clock_monotonic() < give_up)) {
-        const uint64_t retry = clock_monotonic() + RETRY_INTERVAL;
-        while (!sink->is_closing && wait_for_change(sink, retry)) {
-        }
-    }
-    queue_pop(&sink->queue);
+    const struct letter *letter = queue_peek(&sink->queue);
+    pthread_mutex_unlock(&sink->lock);
+    const bool is_delivered = outlet_write(outlet, letter);
+    pthread_mutex_lock(&sink->lock);
+    if (is_delivered)
+        letter_free(queue_pop(&sink->queue));
+    else
+        queue_push(&outlet->missed, queue_pop(&sink->queue));
     sink->written++;
     pthread_cond_broadcast(&sink->changed);
 }
@@ -79,13 +75,17 @@ static void *deliver_all(void *context)
 
     pthread_mutex_lock(&sink->lock);
     while (!sink->is_abandoned) {
+        catch_up(sink, &outlet);
         if (queue_peek(&sink->queue))
             deliver_oldest(sink, &outlet);
         else if (sink->is_closing)
             break;
+        else if (queue_peek(&outlet.missed))
+            wait_for_change(sink, clock_monotonic() + RETRY_INTERVAL);
         else
             pthread_cond_wait(&sink->changed, &sink->lock);
     }
+    outlet_finish(&outlet);
     const bool is_abandoned = sink->is_abandoned;
     sink->is_finished = true;
     pthread_cond_broadcast(&sink->changed);
@@ -147,7 +147,7 @@ void sink_close(struct sink *sink)
     sink->is_closing = true;
     pthread_cond_broadcast(&sink->changed);
     const bool is_finished = wait_while_writing(sink);
-    const size_t lost = sink->queue.incidents + sink->queue.lost_incidents;
+    const size_t lost = sink->queue.incidents.total + sink->queue.lost_incidents;
     sink->is_abandoned = !is_finished;
     pthread_mutex_unlock(&sink->lock);
 

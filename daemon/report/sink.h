@@ -12,7 +12,7 @@
 #define SINK_MAX_LINES 1024
 
 enum sink_target {
-    SINK_JOURNAL, /* while there is none, says so once and writes text to stderr */
+    SINK_JOURNAL, /* while there is none, writes text to stderr and keeps as much again for it */
     SINK_STDERR_TEXT,
     SINK_STDERR_JSON, /* one incident a line */
     SINK_NOWHERE,
@@ -26,7 +26,7 @@ int sink_open(enum sink_target target, bool colour, struct sink **sink);
 void sink_close(struct sink *sink);
 DEFINE_POINTER_CLEANUP(struct sink *, sink_close)
 
-/* Takes what `incident` owns and zeroes it. Past the queue's limit the incident is counted as lost,
+/* Takes what `incident` owns and zeroes it. Past the queue's limit one is counted as lost,
  * and the count is logged when there is room again. */
 void sink_submit(struct sink *sink, struct incident *incident);
 

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/shares.h"
 #include "base/text.h"
 
 #define FAILURES_KEPT 256
@@ -13,19 +14,32 @@
 /* A fault of a rank's own is the same event only if it comes at once. */
 #define TIME_TO_FAULT_TOO (10 * SECOND)
 
-static void remove_oldest(struct aftermath *aftermath)
+static void remove_failure(struct aftermath *aftermath, size_t index)
 {
-    struct first_failure *oldest = aftermath->failures.items;
-    free(oldest->id);
-    free(oldest->job);
-    free(oldest->step);
-    VEC_REMOVE(&aftermath->failures, 0);
+    struct first_failure *failure = &aftermath->failures.items[index];
+    free(failure->id);
+    free(failure->job);
+    free(failure->step);
+    VEC_REMOVE(&aftermath->failures, index);
+}
+
+/* Forgets the oldest failure of the user who has the most. */
+static void make_room(struct aftermath *aftermath)
+{
+    AUTO(shares_clear) struct shares counts = {0};
+    VEC_FOREACH(failure, &aftermath->failures)
+        shares_add(&counts, failure->uid, 1);
+    const uint32_t uid = shares_largest(&counts).uid;
+    size_t oldest = 0;
+    while (aftermath->failures.items[oldest].uid != uid)
+        oldest++;
+    remove_failure(aftermath, oldest);
 }
 
 void aftermath_clear(struct aftermath *aftermath)
 {
     while (aftermath->failures.count)
-        remove_oldest(aftermath);
+        remove_failure(aftermath, 0);
     VEC_FREE(&aftermath->failures);
 }
 
@@ -42,7 +56,7 @@ void aftermath_add(struct aftermath *aftermath, const struct incident *incident,
         !(incident_is_alarm(incident) || incident->kind == INCIDENT_KILL))
         return;
     if (aftermath->failures.count == FAILURES_KEPT)
-        remove_oldest(aftermath);
+        make_room(aftermath);
     VEC_PUSH(&aftermath->failures, (struct first_failure){
                                        .id = string_copy(incident->id),
                                        .job = string_copy(subject->identity.job),

@@ -11,7 +11,9 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/io.h"
 #include "base/macros.h"
 
 #define MEMORY_LIMIT (4096 * MIB)
@@ -27,8 +29,19 @@ static void on_truncated_file(int signal, siginfo_t *info, UNUSED void *context)
         _exit(signal == SIGBUS ? EIO : EFAULT);
 }
 
+/* The service is shielded from the OOM killer, and a worker would inherit that. */
+static void offer_to_oom_killer(void)
+{
+    static const char highest[] = "1000";
+    AUTO_CLOSE int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (fd >= 0)
+        io_write_all(fd, highest, sizeof(highest) - 1);
+}
+
 void confine_resources(void)
 {
+    offer_to_oom_killer();
+    alloc_set_failure_status(ENOMEM);
 #ifndef MLMON_SANITIZED
     setrlimit(RLIMIT_DATA, &(struct rlimit){MEMORY_LIMIT, MEMORY_LIMIT});
 #endif

@@ -3,7 +3,7 @@
 
 #include "task_records.h"
 
-/* Limits memory, and survives a mapped file that is truncated. */
+/* Limits memory, goes first when that runs short, and survives a mapped file that is truncated. */
 void confine_resources(void);
 
 /* Enters the job's root unless `root_fd` is -1, and takes its user and groups with no capability.

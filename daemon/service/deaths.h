@@ -1,4 +1,4 @@
-/* Collects the records of a dying process, has a worker read them, and reports the crash. */
+/* Collects the records of a dying process, and passes them on to be read and reported. */
 #pragma once
 
 #include "service/state.h"
@@ -11,6 +11,9 @@ void deaths_add_record(struct deaths *deaths, const struct record *record);
 
 /* No more records will come. */
 void deaths_note_exit(struct deaths *deaths, uint32_t pid);
+
+/* Call after each scan. */
+void deaths_tick(struct deaths *deaths);
 
 /* For stopping: holds no crash back any longer. Returns whether any is still to be reported. */
 bool deaths_hurry(struct deaths *deaths);

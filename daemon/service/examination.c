@@ -12,6 +12,8 @@
 #define MAX_LOOKS 10
 #define MAX_LOOKS_MISSED 10
 #define MAX_RETRIES 5
+/* Starting a worker costs the daemon something too. */
+#define LEAST_COST MILLISECOND
 /* How many looks in a row must agree. The more a thread moves, the likelier a coincidence. */
 #define LOOKS_AT_BLOCKED 2
 #define LOOKS_AT_REPEATING 3
@@ -26,7 +28,7 @@ struct member {
 
 struct examination {
     struct service *service;
-    int64_t *cost;
+    struct shares *debts;
     VEC(struct member) members;
     size_t pending; /* workers */
     uint32_t looks, agreeing_looks, looks_missed;
@@ -306,8 +308,9 @@ static void on_member_read(void *context, const struct worker_result *result)
     examination->pending--;
     if (examination->service->is_stopping)
         return;
-    /* A worker that waits on a dead file system costs no CPU. */
-    *examination->cost += (int64_t)MIN(result->cost, SECOND);
+    /* If the process has ended, the worker may have read another that was given its pid. */
+    probes_drain(examination->service->probes);
+    shares_add(examination->debts, examination_uid(examination), MAX(result->cost, LEAST_COST));
     note_failure(member, result);
     process_clear(&member->report);
     member->has_report = worker_result_to_process(result, &member->report);
@@ -356,15 +359,20 @@ bool examination_continue(struct examination *examination)
 }
 
 struct examination *examination_begin(struct service *service, const process_list *group,
-                                      bool is_glance, int64_t *cost)
+                                      bool is_glance, struct shares *debts)
 {
     struct examination *examination = NEW(struct examination);
     *examination = (struct examination){.service = service, .is_glance = is_glance};
-    examination->cost = cost;
+    examination->debts = debts;
     VEC_FOREACH(process, group)
         add_member(examination, *process);
     examination_continue(examination);
     return examination;
+}
+
+uint32_t examination_uid(const struct examination *examination)
+{
+    return examination->members.items[0].sample.uid;
 }
 
 void examination_free(struct examination *examination)

@@ -5,15 +5,19 @@
 #include "service/examination.h"
 #include "watch/suspects.h"
 
-#define MAX_UNDER_WAY 256
-/* Workers may use this much time at once, and then this share of the time that passes. */
-#define BUDGET_BURST (60 * (int64_t)SECOND)
+#define MAX_UNDER_WAY_PER_USER 256
+/* Past this, only a user who has no examination gets one. */
+#define MAX_UNDER_WAY 1024
+/* Each user's workers may use this much CPU time at once. After that, all users who owe some split
+ * this share of the time that passes. */
+#define BUDGET_BURST (60 * SECOND)
 #define BUDGET_PERCENT 2
 
 struct examiner {
     struct service *service;
     VEC(struct examination *) under_way;
-    int64_t debt;
+    struct shares counts; /* of those under way */
+    struct shares debts;
     uint64_t repaid_at, next_warning_at;
     uint32_t next_pid; /* where the search for suspects goes on, so that each gets its turn */
 };
@@ -42,7 +46,8 @@ static void examine(struct examiner *examiner, struct watched_process *process, 
                 suspect_note_examination(*member, service->config.hang_after, now);
         }
         VEC_PUSH(&examiner->under_way,
-                 examination_begin(service, &group, is_glance, &examiner->debt));
+                 examination_begin(service, &group, is_glance, &examiner->debts));
+        shares_add(&examiner->counts, process->sample.uid, 1);
         examiner->next_pid = process->pid + 1;
     }
     VEC_FREE(&group);
@@ -54,17 +59,23 @@ static bool is_any_worker(const struct watched_process *process)
     return strncmp(process->sample.comm, WORKER_NAME, COMM_SIZE) == 0;
 }
 
+static bool has_user_room(const struct examiner *examiner, uint32_t uid)
+{
+    const uint64_t count = shares_of(&examiner->counts, uid);
+    return !count || (count < MAX_UNDER_WAY_PER_USER && examiner->counts.total < MAX_UNDER_WAY);
+}
+
 static void consider(struct examiner *examiner, struct watched_process *process, uint64_t now)
 {
     const struct service *service = examiner->service;
     if (process->is_under_examination || process->has_crashed || process->is_ignored ||
-        is_any_worker(process))
+        is_any_worker(process) || !has_user_room(examiner, process->sample.uid))
         return;
+    const uint64_t debt = shares_of(&examiner->debts, process->sample.uid);
     /* A glance can prove a deadlock, so it may overdraw the budget. */
-    if (examiner->debt < BUDGET_BURST &&
-        suspect_needs_examination(process, service->config.hang_after, now))
+    if (debt < BUDGET_BURST && suspect_needs_examination(process, service->config.hang_after, now))
         examine(examiner, process, false, now);
-    else if (examiner->debt < 2 * BUDGET_BURST &&
+    else if (debt < 2 * BUDGET_BURST &&
              suspect_needs_glance(process, table_find(&service->table, process->sample.parent_pid),
                                   now))
         examine(examiner, process, true, now);
@@ -72,11 +83,19 @@ static void consider(struct examiner *examiner, struct watched_process *process,
 
 static void repay(struct examiner *examiner, uint64_t now)
 {
-    const int64_t earned = (int64_t)(now - examiner->repaid_at) * BUDGET_PERCENT / 100;
-    examiner->debt = MAX(MIN(examiner->debt, 2 * BUDGET_BURST) - earned, 0);
+    struct shares *debts = &examiner->debts;
+    const uint64_t earned =
+        (now - examiner->repaid_at) * BUDGET_PERCENT / 100 / MAX(debts->users.count, 1);
+    for (size_t i = debts->users.count; i-- > 0;) {
+        const struct share debt = debts->users.items[i];
+        const uint64_t forgiven = debt.amount - MIN(debt.amount, 2 * BUDGET_BURST);
+        shares_subtract(debts, debt.uid, earned + forgiven);
+    }
     examiner->repaid_at = now;
-    if (examiner->debt >= BUDGET_BURST && now >= examiner->next_warning_at) {
-        log_warning("suspects have used up the time for examinations: hangs are found late");
+    const struct share largest = shares_largest(debts);
+    if (largest.amount >= BUDGET_BURST && now >= examiner->next_warning_at) {
+        log_warning("uid %u has used up its time for examinations: its hangs are found late",
+                    largest.uid);
         examiner->next_warning_at = now + HOUR;
     }
 }
@@ -85,8 +104,10 @@ void examiner_tick(struct examiner *examiner, uint64_t now)
 {
     repay(examiner, now);
     for (size_t i = examiner->under_way.count; i-- > 0;) {
-        if (!examination_continue(examiner->under_way.items[i])) {
-            examination_free(examiner->under_way.items[i]);
+        struct examination *examination = examiner->under_way.items[i];
+        if (!examination_continue(examination)) {
+            shares_subtract(&examiner->counts, examination_uid(examination), 1);
+            examination_free(examination);
             VEC_REMOVE(&examiner->under_way, i);
         }
     }
@@ -95,7 +116,7 @@ void examiner_tick(struct examiner *examiner, uint64_t now)
     while (first < table->processes.count &&
            table->processes.items[first]->pid < examiner->next_pid)
         first++;
-    for (size_t i = 0; i < table->processes.count && examiner->under_way.count < MAX_UNDER_WAY; i++)
+    for (size_t i = 0; i < table->processes.count; i++)
         consider(examiner, table->processes.items[(first + i) % table->processes.count], now);
 }
 
@@ -111,5 +132,7 @@ void examiner_free(struct examiner *examiner)
     VEC_FOREACH(examination, &examiner->under_way)
         examination_free(*examination);
     VEC_FREE(&examiner->under_way);
+    shares_clear(&examiner->counts);
+    shares_clear(&examiner->debts);
     free(examiner);
 }

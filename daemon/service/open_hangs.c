@@ -109,7 +109,6 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident)
     const uint64_t now = clock_monotonic();
     struct open_hang *hang =
         VEC_PUSH(&hangs->hangs, (struct open_hang){
-
                                     .began_at = now - MIN(now, incident->duration_ms * MILLISECOND),
                                 });
     VEC_FOREACH(id, &incident->culprits)
@@ -186,12 +185,25 @@ void open_hangs_tick(struct open_hangs *hangs)
     }
 }
 
+/* Or else a process that is given the pid would pass for part of the hang. */
+static void forget_culprits(struct open_hang *hang, uint32_t pid)
+{
+    for (size_t i = hang->places.count; i-- > 0;) {
+        if (hang->incident.culprits.items[i].pid == pid) {
+            VEC_REMOVE(&hang->incident.culprits, i);
+            VEC_REMOVE(&hang->places, i);
+        }
+    }
+}
+
 void open_hangs_forget(struct open_hangs *hangs, const struct watched_process *process)
 {
     for (size_t i = hangs->hangs.count; i-- > 0;) {
         struct open_hang *hang = &hangs->hangs.items[i];
-        if (hang->incident.culprits.items[0].pid != process->pid)
+        if (hang->incident.culprits.items[0].pid != process->pid) {
+            forget_culprits(hang, process->pid);
             continue;
+        }
         /* A process that was killed, or that gave up, has not recovered. */
         if (process->has_exited && process->exit_status == 0)
             report_recovery(hangs, hang, true);

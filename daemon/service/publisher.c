@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/shares.h"
 #include "base/text.h"
 #include "model/self_test.h"
 #include "service/aftermath.h"
@@ -17,14 +18,22 @@
 #define SELF_TESTS_IN_FULL 30 /* each has a doctor waiting for it */
 #define FIRST_WINDOW MINUTE
 #define LONGEST_WINDOW HOUR
-#define MAX_SERIES 256
+#define MAX_SERIES_PER_USER 256
+#define MAX_SERIES 2048
+/* When a storm ends, its count does not wait for the end of the window. */
+#define SMALLEST_STORM 10
+#define STORM_QUIET_TIME (2 * SECOND)
+#define STORMS_PER_WINDOW 3
+/* The series of a user who has too many: it takes all that fit no other. */
+#define MIXED_KEY "mixed"
 
 /* The alarms, or the notes, of one user and job that have one fingerprint. */
 struct series {
     uint32_t uid;
     char *key;
-    uint32_t logged, merged;
+    uint32_t logged, merged, storms_ended;
     uint64_t window, window_end;
+    uint64_t quiet_at;
     struct incident latest; /* of those merged */
 };
 
@@ -34,7 +43,8 @@ struct publisher {
     struct metrics_file *metrics;
     struct hook *hook;
     struct aftermath aftermath;
-    VEC(struct series) series;
+    VEC(struct series) series; /* oldest first */
+    struct shares series_counts;
     incident_editor editor;
     void *editor_context;
 };
@@ -79,6 +89,10 @@ static void flush_series(struct publisher *publisher, struct series *series)
     if (!series->merged)
         return;
     series->latest.repeats = series->merged > 1 ? series->merged : 0;
+    if (series->latest.repeats && string_matches(series->key, MIXED_KEY "*"))
+        string_list_add(&series->latest.remarks,
+                        string_copy("this user had too many different incidents to log each, so "
+                                    "the count includes others than this one"));
     series->merged = 0;
     deliver(publisher, &series->latest);
 }
@@ -86,8 +100,18 @@ static void flush_series(struct publisher *publisher, struct series *series)
 static void end_series(struct publisher *publisher, size_t index)
 {
     flush_series(publisher, &publisher->series.items[index]);
+    shares_subtract(&publisher->series_counts, publisher->series.items[index].uid, 1);
     free(publisher->series.items[index].key);
     VEC_REMOVE(&publisher->series, index);
+}
+
+/* With no key, the user's oldest. */
+static struct series *find_series(const struct publisher *publisher, uint32_t uid, const char *key)
+{
+    VEC_FOREACH(series, &publisher->series)
+        if (series->uid == uid && (!key || string_equals(series->key, key)))
+            return series;
+    return NULL;
 }
 
 static struct series *series_of(struct publisher *publisher, const struct incident *incident)
@@ -96,11 +120,18 @@ static struct series *series_of(struct publisher *publisher, const struct incide
     AUTO_FREE char *key =
         string_format("%s %d %s", incident->fingerprint, incident_is_alarm(incident),
                       string_or(incident_subject(incident)->identity.job, ""));
-    VEC_FOREACH(series, &publisher->series)
-        if (series->uid == uid && string_equals(series->key, key))
-            return series;
-    if (publisher->series.count == MAX_SERIES)
-        end_series(publisher, 0);
+    struct series *series = find_series(publisher, uid, key);
+    if (!series && shares_of(&publisher->series_counts, uid) >= MAX_SERIES_PER_USER) {
+        string_replace(&key, string_format(MIXED_KEY " %d", incident_is_alarm(incident)));
+        series = find_series(publisher, uid, key);
+    }
+    if (series)
+        return series;
+    if (publisher->series.count == MAX_SERIES) {
+        series = find_series(publisher, shares_largest(&publisher->series_counts).uid, NULL);
+        end_series(publisher, series - publisher->series.items);
+    }
+    shares_add(&publisher->series_counts, uid, 1);
     return VEC_PUSH(&publisher->series, (struct series){
                                             .uid = uid,
                                             .key = TAKE(key),
@@ -122,7 +153,7 @@ void publisher_set_editor(struct publisher *publisher, incident_editor editor, v
     publisher->editor_context = context;
 }
 
-void publish(struct publisher *publisher, struct incident *incident)
+static void log_or_merge(struct publisher *publisher, struct incident *incident, bool is_mid_storm)
 {
     stamp(incident);
     if (publisher->editor)
@@ -138,6 +169,7 @@ void publish(struct publisher *publisher, struct incident *incident)
         struct series *series = series_of(publisher, incident);
         if (series->logged == logged_in_full(incident)) {
             series->merged += MAX(incident->repeats, 1);
+            series->quiet_at = is_mid_storm ? UINT64_MAX : clock_monotonic() + STORM_QUIET_TIME;
             incident_clear(&series->latest);
             series->latest = TAKE(*incident);
             return;
@@ -147,19 +179,37 @@ void publish(struct publisher *publisher, struct incident *incident)
     deliver(publisher, incident);
 }
 
-void publish_death(struct publisher *publisher, struct incident *incident, uint64_t started_at)
+void publish(struct publisher *publisher, struct incident *incident)
+{
+    log_or_merge(publisher, incident, false);
+}
+
+void publish_death(struct publisher *publisher, struct incident *incident, uint64_t started_at,
+                   bool is_mid_storm)
 {
     aftermath_judge(&publisher->aftermath, incident, started_at, clock_monotonic());
-    publish(publisher, incident);
+    log_or_merge(publisher, incident, is_mid_storm);
+}
+
+static bool has_storm_ended(const struct series *series, uint64_t now)
+{
+    return series->merged >= SMALLEST_STORM && now >= series->quiet_at &&
+           series->storms_ended < STORMS_PER_WINDOW;
 }
 
 void publisher_tick(struct publisher *publisher, uint64_t now)
 {
     for (size_t i = publisher->series.count; i-- > 0;) {
         struct series *series = &publisher->series.items[i];
-        if (now < series->window_end)
+        if (now < series->window_end) {
+            if (has_storm_ended(series, now)) {
+                series->storms_ended++;
+                flush_series(publisher, series);
+            }
             continue;
-        if (!series->merged) {
+        }
+        const bool had_storm = TAKE(series->storms_ended) > 0;
+        if (!series->merged && !had_storm) {
             end_series(publisher, i);
             continue;
         }
@@ -198,6 +248,7 @@ void publisher_close(struct publisher *publisher)
     while (publisher->series.count)
         end_series(publisher, 0);
     VEC_FREE(&publisher->series);
+    shares_clear(&publisher->series_counts);
     aftermath_clear(&publisher->aftermath);
     log_redirect(NULL, NULL);
     sink_close(publisher->sink);

@@ -28,8 +28,10 @@ char *publisher_stable_id(uint64_t first, uint64_t second);
 /* Takes what `incident` owns. */
 void publish(struct publisher *publisher, struct incident *incident);
 
-/* The same for a crash or a kill, which may only follow from another rank's failure. */
-void publish_death(struct publisher *publisher, struct incident *incident, uint64_t started_at);
+/* The same for a crash or a kill, which may only follow from another rank's failure.
+ * `is_mid_storm` says that the count of more like it is still to come. */
+void publish_death(struct publisher *publisher, struct incident *incident, uint64_t started_at,
+                   bool is_mid_storm);
 
 /* Reports how often merged incidents came, when that is due. */
 void publisher_tick(struct publisher *publisher, uint64_t now);

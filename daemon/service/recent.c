@@ -1,16 +1,41 @@
 #include "service/recent.h"
 
 #include "base/alloc.h"
+#include "base/shares.h"
 #include "report/text.h"
 
 #define INCIDENTS_KEPT 100
 #define REPORT_BYTES_KEPT (4 * MIB)
 
-static void remove_oldest(struct recent *recent)
+static void remove_incident(struct recent *recent, size_t index)
 {
-    schema_clear(&node_incident_schema, &recent->incidents.items[0].summary);
-    free(recent->incidents.items[0].report);
-    VEC_REMOVE(&recent->incidents, 0);
+    schema_clear(&node_incident_schema, &recent->incidents.items[index].summary);
+    free(recent->incidents.items[index].report);
+    VEC_REMOVE(&recent->incidents, index);
+}
+
+static uint64_t weigh_as_one(UNUSED const struct recent_incident *incident)
+{
+    return 1;
+}
+
+static uint64_t weigh_report(const struct recent_incident *incident)
+{
+    return incident->report ? strlen(incident->report) : 0;
+}
+
+/* If they weigh more than the limit, the oldest of the user whose weigh the most; else NULL. */
+static struct recent_incident *find_excess(const struct recent *recent, uint64_t limit,
+                                           uint64_t (*weigh)(const struct recent_incident *))
+{
+    AUTO(shares_clear) struct shares shares = {0};
+    VEC_FOREACH(incident, &recent->incidents)
+        shares_add(&shares, incident->summary.uid, weigh(incident));
+    const uint32_t uid = shares_largest(&shares).uid;
+    VEC_FOREACH(incident, &recent->incidents)
+        if (shares.total > limit && incident->summary.uid == uid && weigh(incident))
+            return incident;
+    return NULL;
 }
 
 static char *name_of(const struct incident *incident)
@@ -23,8 +48,6 @@ static char *name_of(const struct incident *incident)
 void recent_add(struct recent *recent, const struct incident *incident)
 {
     const struct process *subject = incident_subject(incident);
-    if (recent->incidents.count == INCIDENTS_KEPT)
-        remove_oldest(recent);
     VEC_PUSH(&recent->incidents, (struct recent_incident){
                                      .summary =
                                          {
@@ -43,18 +66,16 @@ void recent_add(struct recent *recent, const struct incident *incident)
                                      .count = MAX(incident->repeats, 1),
                                      .report = schema_to_text(&incident_schema, incident),
                                  });
-    size_t bytes = 0;
-    for (size_t i = recent->incidents.count; i-- > 0;) {
-        char **report = &recent->incidents.items[i].report;
-        bytes += *report ? strlen(*report) : 0;
-        if (bytes > REPORT_BYTES_KEPT)
-            string_replace(report, NULL);
-    }
+    struct recent_incident *excess = find_excess(recent, INCIDENTS_KEPT, weigh_as_one);
+    if (excess)
+        remove_incident(recent, excess - recent->incidents.items);
+    while ((excess = find_excess(recent, REPORT_BYTES_KEPT, weigh_report)))
+        string_replace(&excess->report, NULL);
 }
 
 void recent_clear(struct recent *recent)
 {
     while (recent->incidents.count)
-        remove_oldest(recent);
+        remove_incident(recent, 0);
     VEC_FREE(&recent->incidents);
 }

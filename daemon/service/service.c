@@ -67,6 +67,7 @@ static void scan(struct service *service)
         selections_apply(service, *process);
     listings_refresh(service->listings);
     keeper_tick(service->keeper);
+    deaths_tick(service->deaths);
     open_hangs_tick(service->open_hangs);
     if (service->config.watch_hangs)
         examiner_tick(service->examiner, now);

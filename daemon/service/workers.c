@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -28,7 +29,7 @@ struct worker {
     struct worker_request request;
     VEC(int) fds;
     pid_t pid; /* 0 while it is queued */
-    uint64_t started_at;
+    uint64_t cpu_time;
     int output_fd;
     int error; /* from before it was queued */
     struct text output;
@@ -47,6 +48,7 @@ struct workers {
     VEC(struct worker *) queued, running;
     VEC(struct stuck_worker) stuck;
     silence_list silences;
+    uint64_t reaped_cpu_time; /* of all children so far */
 };
 
 static void finish(struct worker *worker, const char *failure, int error)
@@ -60,7 +62,7 @@ static void finish(struct worker *worker, const char *failure, int error)
     closep(&worker->output_fd);
 
     silences_take(&pool->silences, &worker->output, worker->pid, worker->request.uid);
-    struct worker_result result = {.failure = failure, .error = error};
+    struct worker_result result = {.failure = failure, .error = error, .cost = worker->cpu_time};
     const char *output = string_or(worker->output.data, "");
     const char *end = memrchr(output, '\n', worker->output.length);
     if (end) {
@@ -68,10 +70,9 @@ static void finish(struct worker *worker, const char *failure, int error)
         result.report = previous ? previous + 1 : output;
         result.length = end - result.report;
     }
-    if (worker->started_at)
-        result.cost = clock_monotonic() - worker->started_at;
-    log_debug("worker %d, task %d for pid %u: %s after %s", worker->pid, worker->request.task,
-              worker->request.pid, string_or(failure, "done"), duration_format(result.cost).text);
+    log_debug("worker %d, task %d for pid %u: %s after %s of CPU", worker->pid,
+              worker->request.task, worker->request.pid, string_or(failure, "done"),
+              duration_format(result.cost).text);
     worker->request.done(worker->request.context, &result);
 
     VEC_FOREACH(fd, &worker->fds)
@@ -83,10 +84,31 @@ static void finish(struct worker *worker, const char *failure, int error)
     sd_event_source_set_enabled(pool->starter, SD_EVENT_ONESHOT);
 }
 
+static uint64_t cpu_time_of(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) < 0)
+        return 0;
+    return used.tv_sec * SECOND + used.tv_nsec / 1000;
+}
+
+/* The kernel adds a child's time to this sum as the child is reaped. */
+static uint64_t cpu_time_of_last_reaped(struct workers *workers)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    const uint64_t before = workers->reaped_cpu_time;
+    workers->reaped_cpu_time = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+                               usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
+    return workers->reaped_cpu_time - MIN(before, workers->reaped_cpu_time);
+}
+
 /* Nobody waits for it to go: one that is stuck in the kernel may never. */
 static void abandon(struct worker *worker, const char *failure)
 {
     if (worker->pid) {
+        worker->cpu_time = cpu_time_of(worker->pid);
         kill(worker->pid, SIGKILL);
         VEC_PUSH(&worker->pool->stuck,
                  (struct stuck_worker){worker->pid, failure ? worker->request.pid : 0,
@@ -116,16 +138,20 @@ static int on_deadline(UNUSED sd_event_source *source, UNUSED uint64_t time, voi
 
 bool workers_reap(struct workers *workers, pid_t pid, int status)
 {
+    const uint64_t cpu_time = cpu_time_of_last_reaped(workers);
     VEC_FOREACH(each, &workers->running) {
         struct worker *worker = *each;
         if (worker->pid != pid)
             continue;
+        worker->cpu_time = cpu_time;
         io_read_all(worker->output_fd, MAX_OUTPUT, &worker->output);
         AUTO_FREE char *failure = NULL;
         const int error = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
         if (WIFSIGNALED(status)) {
             AUTO_FREE char *signal = signal_name(WTERMSIG(status));
             failure = string_format("died of %s", signal);
+        } else if (error == ENOMEM) {
+            failure = string_copy("ran out of memory");
         } else if (error) {
             failure = string_format("failed (%s)", strerror(error));
         }
@@ -189,23 +215,33 @@ static int start(struct worker *worker)
     fcntl(worker->output_fd, F_SETFL, O_NONBLOCK);
 
     sd_event *loop = worker->pool->loop;
-    worker->started_at = clock_monotonic();
     int result =
         sd_event_add_io(loop, &worker->reader, worker->output_fd, EPOLLIN, on_output, worker);
     if (result >= 0)
         result = sd_event_add_time(loop, &worker->deadline, CLOCK_MONOTONIC,
-                                   worker->started_at + DEADLINE, 0, on_deadline, worker);
+                                   clock_monotonic() + DEADLINE, 0, on_deadline, worker);
     return result < 0 ? result : spawn(worker, input, output);
 }
 
-static bool may_start(const struct workers *workers, const struct worker_request *request)
+/* The place in the queue of the first request of the user who has the fewest workers, or the
+ * queue's length if none may start. */
+static size_t choose_next(const struct workers *workers)
 {
-    size_t same_user = 0, urgent = 0;
-    VEC_FOREACH(worker, &workers->running) {
-        same_user += (*worker)->request.uid == request->uid;
-        urgent += (*worker)->request.is_urgent;
+    size_t chosen = workers->queued.count, fewest = MAX_RUNNING_ALIKE;
+    for (size_t i = 0; i < workers->queued.count && fewest > 0; i++) {
+        const struct worker_request *request = &workers->queued.items[i]->request;
+        size_t same_user = 0, urgent = 0;
+        VEC_FOREACH(worker, &workers->running) {
+            same_user += (*worker)->request.uid == request->uid;
+            urgent += (*worker)->request.is_urgent;
+        }
+        if (same_user < fewest &&
+            !(same_user && request->is_urgent && urgent >= MAX_RUNNING_ALIKE)) {
+            chosen = i;
+            fewest = same_user;
+        }
     }
-    return same_user < MAX_RUNNING_ALIKE && !(request->is_urgent && urgent >= MAX_RUNNING_ALIKE);
+    return chosen;
 }
 
 static bool would_stick_too(const struct workers *workers, const struct worker_request *request)
@@ -222,12 +258,11 @@ static bool would_stick_too(const struct workers *workers, const struct worker_r
 static int on_turn_to_start(UNUSED sd_event_source *source, void *context)
 {
     struct workers *workers = context;
-    for (size_t i = 0; i < workers->queued.count && workers->running.count < MAX_RUNNING;) {
+    while (workers->running.count < MAX_RUNNING) {
+        const size_t i = choose_next(workers);
+        if (i == workers->queued.count)
+            break;
         struct worker *worker = workers->queued.items[i];
-        if (!may_start(workers, &worker->request)) {
-            i++;
-            continue;
-        }
         VEC_REMOVE(&workers->queued, i);
         VEC_PUSH(&workers->running, worker);
         if (would_stick_too(workers, &worker->request)) {
@@ -268,7 +303,7 @@ void workers_free(struct workers *workers)
         struct worker *worker = workers->running.count
                                     ? workers->running.items[0]
                                     : workers->queued.items[--workers->queued.count];
-        abandon(worker, "was stopped with mlmon");
+        abandon(worker, WORKER_WAS_STOPPED);
     }
     sd_event_source_disable_unref(workers->starter);
     VEC_FREE(&workers->queued);

@@ -9,12 +9,14 @@
 #include "model/process.h"
 #include "service/worker_protocol.h"
 
+#define WORKER_WAS_STOPPED "was stopped with mlmon"
+
 struct worker_result {
     const char *report; /* the last whole line that it wrote, or NULL */
     size_t length;
     const char *failure; /* "ran out of time"; NULL if it finished */
     int error;           /* a negative errno, if that is why it failed */
-    uint64_t cost;       /* how long it ran */
+    uint64_t cost;       /* the CPU time that it used */
 };
 
 typedef void (*worker_callback)(void *context, const struct worker_result *result);
@@ -35,7 +37,7 @@ struct workers;
 /* Blocks SIGCHLD and raises the limit on open files. Call it before any thread is started. */
 void workers_prepare_process(void);
 
-/* The caller passes on each child that it reaps. */
+/* The caller passes on each child as soon as it has reaped it. */
 struct workers *workers_new(sd_event *loop);
 bool workers_reap(struct workers *workers, pid_t pid, int status);
 

@@ -50,6 +50,15 @@ def programs(workdir, jobs):
 
 
 @pytest.fixture
+def no_debug_files(jobs):
+    """For a test of very many workers: unpacking libc's DWARF is most of the cost of each."""
+    is_hidden = jobs.run("mount", "-t", "tmpfs", "empty", "/usr/lib/debug").returncode == 0
+    yield
+    if is_hidden:
+        jobs.run("umount", "--lazy", "/usr/lib/debug", check=True)
+
+
+@pytest.fixture
 def journal():
     journal = Journal()
     yield journal

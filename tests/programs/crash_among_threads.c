@@ -1,5 +1,7 @@
-/* One thread crashes while the main thread, a logger and a pool of 20 wait. */
+/* usage: crash_among_threads [POOL_SIZE]
+ * One thread crashes while the main thread, a logger and a pool of 20 wait. */
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "steps.h"
 
@@ -33,12 +35,13 @@ static FRAME void *decode_image(void *unused)
     return unused;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    const int pool_size = argc > 1 ? (int)strtol(argv[1], NULL, 10) : POOL_SIZE;
     pthread_t thread;
 
-    pthread_barrier_init(&all_in_place, NULL, POOL_SIZE + 3);
-    for (int i = 0; i < POOL_SIZE; i++)
+    pthread_barrier_init(&all_in_place, NULL, pool_size + 3);
+    for (int i = 0; i < pool_size; i++)
         pthread_create(&thread, NULL, pool_worker, NULL);
     pthread_create(&thread, NULL, write_log, NULL);
     pthread_create(&thread, NULL, decode_image, NULL);

@@ -65,7 +65,7 @@ static struct letter *incident_of_size(size_t bytes)
 static char *drain_to_last_line(struct queue *queue)
 {
     char *line = NULL;
-    for (const struct letter *letter; (letter = queue_peek(queue)); queue_pop(queue))
+    for (const struct letter *letter; (letter = queue_peek(queue)); letter_free(queue_pop(queue)))
         string_replace(&line, string_copy(letter->line));
     return line;
 }
@@ -78,7 +78,7 @@ TEST(lines_cannot_crowd_out_incidents_and_losses_are_counted)
         queue_push(&queue, letter_of_line(LOG_INFO, "line"));
     for (size_t i = 0; i < SINK_MAX_INCIDENTS + 5; i++)
         queue_push(&queue, letter_of_incident(&(struct incident){0}));
-    assert_int_equal(queue.incidents, SINK_MAX_INCIDENTS);
+    assert_int_equal(queue.incidents.total, SINK_MAX_INCIDENTS);
     assert_owned_string(drain_to_last_line(&queue),
                         "lost 5 incidents and 1 log line: the output could not keep up");
 }
@@ -89,10 +89,32 @@ TEST(the_queue_is_bounded_in_bytes_yet_takes_one_giant)
     queue_init(&queue);
     queue_push(&queue, incident_of_size(SINK_MAX_INCIDENT_BYTES));
     queue_push(&queue, incident_of_size(1));
-    assert_int_equal(queue.incidents, 1);
+    assert_int_equal(queue.incidents.total, 1);
     AUTO_FREE char *notice = drain_to_last_line(&queue);
     assert_contains(notice, "lost 1 incident ");
-    assert_int_equal(queue.incident_bytes, 0);
+    assert_int_equal(queue.incident_bytes.total, 0);
+}
+
+static struct letter *incident_of_user(uint32_t uid, size_t bytes)
+{
+    struct letter *letter = incident_of_size(bytes);
+    letter->incident.processes.items[0].uid = uid;
+    return letter;
+}
+
+TEST(the_user_who_fills_the_queue_gives_way)
+{
+    static const size_t sizes[] = {1, SINK_MAX_INCIDENT_BYTES / 8};
+    ARRAY_FOREACH(size, sizes) {
+        AUTO(queue_clear) struct queue queue;
+        queue_init(&queue);
+        while (!queue.lost_incidents)
+            queue_push(&queue, incident_of_user(1000, *size));
+        queue_push(&queue, incident_of_user(1001, *size));
+        queue_push(&queue, incident_of_user(1000, *size));
+        assert_int_equal(shares_of(&queue.incidents, 1001), 1);
+        assert_int_equal(queue.lost_incidents, 3);
+    }
 }
 
 TEST(close_returns_while_nobody_reads_stderr)
@@ -123,6 +145,7 @@ int main(void)
         cmocka_unit_test(json_takes_one_line),
         cmocka_unit_test(lines_cannot_crowd_out_incidents_and_losses_are_counted),
         cmocka_unit_test(the_queue_is_bounded_in_bytes_yet_takes_one_giant),
+        cmocka_unit_test(the_user_who_fills_the_queue_gives_way),
         cmocka_unit_test(close_returns_while_nobody_reads_stderr),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,32 @@
+/* One process that a signal has killed, from its first record to its incident. */
+#pragma once
+
+#include "death_records.h"
+#include "service/state.h"
+
+struct death {
+    struct death_record head;
+    struct oom_record oom; /* zero unless the OOM killer chose it */
+    struct text records;
+    uint32_t thread_count;
+    uint32_t repeats;  /* how many crashes it stands for, if more than itself */
+    bool is_mid_storm; /* more like it are being counted */
+    uint64_t latest_record_at;
+    /* What the daemon knew of it, which is forgotten at its exit. */
+    struct watched_process remains;
+    struct process known;
+    struct process report;
+};
+
+struct death *death_new(struct service *service, const struct death_record *head);
+void death_free(struct death *death);
+
+uint32_t death_uid(const struct death *death);
+bool death_is_kill(const struct death *death);
+bool death_is_oom_kill(const struct death *death);
+
+/* Publishes its report, and frees it. */
+void death_publish(struct service *service, struct death *death);
+
+/* The same for one that no worker has read. `why` goes on from "the worker that reads this". */
+void death_publish_unread(struct service *service, struct death *death, const char *why);
