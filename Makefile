@@ -54,11 +54,11 @@ $(BUILD)/daemon/diagnose/rules_parse.o: daemon/diagnose/builtin.rules
 $(filter $(BUILD)/daemon/probe/%,$(OBJECTS)): $(SKELETONS)
 
 # Linking with bpftool drops the DWARF, which would otherwise be embedded in the program.
-$(BUILD)/bpf/%.skel.h: bpf/%.bpf.c
+$(BUILD)/%.skel.h: %.bpf.c
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_CFLAGS) -MMD -MP -MT $@ -c -o $(@D)/$*.debug.o $<
-	$(BPFTOOL) gen object $(@D)/$*.bpf.o $(@D)/$*.debug.o
-	$(BPFTOOL) gen skeleton $(@D)/$*.bpf.o name $*_bpf >$@
+	$(CLANG) $(BPF_CFLAGS) -MMD -MP -MT $@ -c -o $(BUILD)/$*.debug.o $<
+	$(BPFTOOL) gen object $(BUILD)/$*.bpf.o $(BUILD)/$*.debug.o
+	$(BPFTOOL) gen skeleton $(BUILD)/$*.bpf.o name $(*F)_bpf >$@
 
 clean:
 	$(RM) -r $(BUILD)

@@ -78,4 +78,5 @@ run-demo: $(BUILD)/mlmon
 include tests/programs.mk
 include tests/fuzz/fuzz.mk
 include tests/soak/soak.mk
+include tests/bench/bench.mk
 include tests/lint/lint.mk

@@ -2,13 +2,14 @@
 
 CODE_FOLDERS := $(wildcard bpf daemon include packaging tests .ci)
 C_FILES := $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cc')
-PYTHON_FILES := $(shell find $(CODE_FOLDERS) -name '*.py')
+PYTHON_FILES := $(shell find $(CODE_FOLDERS) -name '*.py') \
+	$(shell grep -rl '^.!/usr/bin/python3' $(CODE_FOLDERS))
 PRODUCT_PYTHON_FILES := $(filter-out tests/%,$(PYTHON_FILES))
 SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' $(CODE_FOLDERS))
 
 TIDY_DAEMON := $(addprefix tidy/,$(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/*.c))
-TIDY_BPF := $(addprefix tidy/,$(BPF_SOURCES))
-TIDY_JOBS := $(addprefix tidy/,$(JOB_SOURCES) $(wildcard tests/demo/*.c))
+TIDY_BPF := $(addprefix tidy/,$(BPF_SOURCES) tests/bench/stopwatch.bpf.c)
+TIDY_JOBS := $(addprefix tidy/,$(JOB_SOURCES) $(wildcard tests/demo/*.c) tests/bench/stopwatch.c)
 TIDY := $(TIDY_DAEMON) $(TIDY_BPF) $(TIDY_JOBS)
 LINTERS := lint-layering lint-format lint-python lint-shell
 
@@ -30,8 +31,9 @@ lint-shell:
 
 $(TIDY_DAEMON): TIDY_FLAGS = $(CPPFLAGS) $(filter -std=% -D% -I%,$(CFLAGS))
 $(TIDY_DAEMON): $(SKELETONS)
-$(TIDY_BPF): TIDY_FLAGS = -target bpf $(BPF_CFLAGS)
-$(TIDY_JOBS): TIDY_FLAGS = -D_GNU_SOURCE -Itests/programs
+$(TIDY_BPF): TIDY_FLAGS = -target bpf $(BPF_CFLAGS) -Ibpf
+$(TIDY_JOBS): TIDY_FLAGS = -D_GNU_SOURCE -Itests/programs -isystem $(dir $(STOPWATCH))
+tidy/tests/bench/stopwatch.c: $(STOPWATCH).skel.h
 # These programs have their bugs on purpose.
 $(TIDY_JOBS): TIDY_OPTIONS = --checks=-clang-analyzer-core.NullDereference,-bugprone-signal-handler
 

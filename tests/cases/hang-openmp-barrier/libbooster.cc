@@ -1,5 +1,6 @@
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -39,9 +40,11 @@ __attribute__((noinline)) void UpdateScore()
 
 extern "C" void update_one_iteration()
 {
+    // The benchmark asks for more.
+    const long pool_size = strtol(getenv("POOL_THREADS") ?: "78", nullptr, 10);
     pthread_t thread;
 
-    for (int i = 0; i < 78; i++)
+    for (long i = 0; i < pool_size; i++)
         pthread_create(&thread, nullptr, blas_thread_server, nullptr);
     for (int i = 0; i < 40; i++)
         pthread_create(&thread, nullptr, driver_thread, nullptr);

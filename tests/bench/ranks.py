@@ -1,21 +1,12 @@
-#!/usr/bin/python3
-"""usage: [BUILD=build] job [RANKS]
-
-Times `mlmon job` over generated journals, one file for each host of 8 ranks.
-Run tests/fetch-journal-remote first.
-"""
+"""`mlmon job` over generated journals, one file for each host of 8 ranks."""
 import json
-import statistics
 import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
 
-sys.dont_write_bytecode = True
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-from harness import bed, journal_remote  # noqa: E402
+import figures
+import stage
+from harness import bed, journal_remote
 
+WORLD_SIZE = 4096
 RANKS_A_HOST = 8
 RUNS = 5
 
@@ -57,23 +48,15 @@ def entry(node, world_size, stuck):
     return "".join(f"{name}={value}\n" for name, value in fields.items()).encode() + b"\n"
 
 
-def main():
-    world_size = int(sys.argv[1]) if sys.argv[1:] else 4096
-    stuck, size, seconds = world_size * 2 // 3, 0, []
-    with tempfile.TemporaryDirectory() as folder:
-        for node in range(-(-world_size // RANKS_A_HOST)):
-            export = entry(node, world_size, stuck)
-            size += len(export)
-            subprocess.run([journal_remote.REMOTE, f"--output={folder}/node{node}.journal", "-"],
-                           input=export, check=True, stderr=subprocess.DEVNULL)
-        for _ in range(RUNS):
-            start = time.perf_counter()
-            output = subprocess.check_output([bed.MLMON, "job", "8841", "-D", folder], text=True)
-            seconds.append(time.perf_counter() - start)
-            assert f"Odd:       rank {stuck} on node{stuck // RANKS_A_HOST}," in output, output
-            assert f"records of {world_size} of" in output, output
-    print(f"{world_size} ranks, {size / 1e6:.0f} MB of reports: median "
-          f"{statistics.median(seconds):.2f} s, from {min(seconds):.2f} to {max(seconds):.2f} s")
-
-
-main()
+def measure():
+    stage.need(str(journal_remote.REMOTE))
+    stuck = WORLD_SIZE * 2 // 3
+    for node in range(WORLD_SIZE // RANKS_A_HOST):
+        subprocess.run([journal_remote.REMOTE, f"--output=node{node}.journal", "-"],
+                       input=entry(node, WORLD_SIZE, stuck), check=True, stderr=subprocess.DEVNULL)
+    command = [bed.MLMON, "job", "8841", "-D", "."]
+    assert f"records of {WORLD_SIZE} of" in stage.run(*command)
+    odd = f"Odd:       rank {stuck} on node{stuck // RANKS_A_HOST},"
+    seconds = [stage.seconds_of(*command, saying=odd) for _ in range(RUNS)]
+    figures.row("`job` over 4,096 ranks on 512 hosts", figures.show(seconds, "s"), "", "2 s",
+                figures.median(seconds) < 2)

@@ -1,0 +1,19 @@
+# `make bench`: see docs/performance.md.
+
+.PHONY: bench run-bench
+BENCH ?=
+STOPWATCH := $(BUILD)/tests/bench/stopwatch
+INSTALL_PEERS := tests/conda-environment peers python=3.13 pystack py-spy
+
+bench:
+	@$(INSTALL_PACKAGES) build test bench
+	@$(MAKE) $(SUBMAKE_FLAGS) run-bench
+
+$(STOPWATCH).skel.h: BPF_CFLAGS += -Ibpf
+$(STOPWATCH): tests/bench/stopwatch.c $(STOPWATCH).skel.h
+	$(CC) $(CFLAGS) -Itests/programs -isystem $(@D) -o $@ $< $(shell pkg-config --libs libbpf)
+
+run-bench: $(BUILD)/mlmon $(STOPWATCH) test-programs
+	-@tests/fetch-journal-remote
+	@ML_PYTHON="$$(tests/find-ml-python)" PATH="$$PATH:$$($(INSTALL_PEERS))/bin" \
+		BUILD=$(abspath $(BUILD)) tests/sandbox tests/bench/run $(BENCH)

@@ -1,0 +1,66 @@
+"""What the daemon itself uses, on a node full of idle threads."""
+import re
+import time
+from pathlib import Path
+
+import figures
+import stage
+
+SCAN_INTERVAL = 2
+# The shortest at which the scans are as far apart as by default.
+HANG_AFTER = 6 * SCAN_INTERVAL
+WINDOWS = 5
+MEMORY_TARGET = 64 << 20
+
+
+def memory_of(pid):
+    """Resident pages, and what the kernel holds for its BPF maps and programs, each once."""
+    mappings = re.findall(r"(?ms)^[0-9a-f]+-[0-9a-f]+ ([^\n]*).*?^Rss: +(\d+) kB",
+                          Path(f"/proc/{pid}/smaps").read_text())
+    descriptors = (path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+    objects = {match for text in descriptors
+               for match in re.findall(r"(?s)memlock:\s+(\d+)\n(map_id|prog_id):\s+(\d+)", text)}
+    return (sum(int(size) << 10 for name, size in mappings if "bpf-map" not in name)
+            + sum(int(size) for size, *_ in objects))
+
+
+def wait_for_first_looks(daemon):
+    """Each job is examined once, after hang-after. That is over when no worker comes any more."""
+    time.sleep(HANG_AFTER + SCAN_INTERVAL)
+    while stage.cpu_share([daemon.pid], 2 * SCAN_INTERVAL) > 0.04:
+        pass
+
+
+def poll_procfs():
+    return float(stage.run(stage.PROGRAMS / "timed_loop", "procfs", 1)) / SCAN_INTERVAL
+
+
+def measure_memory(daemon):
+    at_rest = memory_of(daemon.pid)
+    job = stage.start_ready(stage.PROGRAMS / "big_pool", 1580)
+    stage.ask(job)
+    stage.wait_for_incident(job.pid)
+    time.sleep(3 * SCAN_INTERVAL)
+    afterwards = memory_of(daemon.pid)
+    figures.row("Memory with BPF maps, 10,000 threads", figures.show([at_rest], "MiB"), "",
+                "64 MiB", at_rest <= MEMORY_TARGET)
+    figures.row("The same after a crash with 1,580 threads", figures.show([afterwards], "MiB"), "",
+                "64 MiB", afterwards <= MEMORY_TARGET)
+
+
+def measure():
+    pools = []
+    for threads, target in [(1000, 0.001), (10_000, 0.005), (30_000, 0.015)]:
+        stage.grow_threads(pools, threads)
+        with stage.daemon("--hang-after", HANG_AFTER) as daemon:
+            wait_for_first_looks(daemon)
+            at_first = stage.cpu_seconds(daemon.pid)
+            ours, procfs = figures.interleave(WINDOWS, {
+                "mlmon": lambda: stage.cpu_share([daemon.pid], 3 * SCAN_INTERVAL),
+                "procfs": poll_procfs}).values()
+            figures.row(f"Share of a core, {threads:,} idle threads",
+                        f"{figures.show(ours, '%')}, after {at_first:.1f} s to start and look",
+                        f"polling procfs {figures.show(procfs, '%')}", f"{target:.1%}",
+                        figures.median(ours) <= target)
+            if threads == 10_000:
+                measure_memory(daemon)

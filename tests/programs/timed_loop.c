@@ -1,0 +1,89 @@
+/*
+ * usage: timed_loop syscall|futex|exec|procfs COUNT
+ * Does that COUNT times, and prints the seconds that one took.
+ */
+#include <fcntl.h>
+#include <glob.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "steps.h"
+
+static sem_t ping, pong;
+
+static void call_kernel(void)
+{
+    syscall(SYS_getppid);
+}
+
+static void *answer(void *unused)
+{
+    while (sem_wait(&ping) == 0)
+        sem_post(&pong);
+    return unused;
+}
+
+static void hand_off(void)
+{
+    sem_post(&ping);
+    sem_wait(&pong);
+}
+
+static void fork_and_exec(void)
+{
+    if (fork() == 0)
+        _exit(execl("/bin/true", "true", NULL));
+    wait(NULL);
+}
+
+/* The least that a monitor without BPF would read: each thread's wait and whether it has run. */
+static void poll_procfs(void)
+{
+    static const char *const files[] = {"syscall", "schedstat"};
+    glob_t threads;
+    char bytes[256];
+
+    glob("/proc/[0-9]*/task/[0-9]*", GLOB_NOSORT, NULL, &threads);
+    for (size_t i = 0; i < threads.gl_pathc * 2; i++) {
+        snprintf(bytes, sizeof(bytes), "%s/%s", threads.gl_pathv[i / 2], files[i % 2]);
+        const int fd = open(bytes, O_RDONLY);
+        if (read(fd, bytes, sizeof(bytes)) >= 0 || fd >= 0)
+            close(fd);
+    }
+    globfree(&threads);
+}
+
+static double seconds(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3)
+        return 2;
+    void (*const step)(void) = strcmp(argv[1], "syscall") == 0 ? call_kernel
+                               : strcmp(argv[1], "futex") == 0 ? hand_off
+                               : strcmp(argv[1], "exec") == 0  ? fork_and_exec
+                                                               : poll_procfs;
+    const long count = strtol(argv[2], NULL, 10);
+    pthread_t partner;
+
+    sem_init(&ping, 0, 0);
+    sem_init(&pong, 0, 0);
+    if (step == hand_off)
+        pthread_create(&partner, NULL, answer, NULL);
+    const double start = seconds();
+    for (long i = 0; i < count; i++)
+        step();
+    printf("%g\n", (seconds() - start) / (double)count);
+    return 0;
+}
