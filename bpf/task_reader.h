@@ -144,6 +144,7 @@ static __always_inline uint64_t last_ran_ns(const struct task_struct *task)
     return task->se.exec_start;
 }
 
+/* All but the tid and on_cpu. */
 static __always_inline void read_thread_sample(struct thread_sample *sample,
                                                const struct task_struct *task)
 {
@@ -151,10 +152,8 @@ static __always_inline void read_thread_sample(struct thread_sample *sample,
     /* BPF has no helper for the scheduler's clock, but the reader has only just been woken. */
     const int64_t off_cpu_ns = last_ran_ns(bpf_get_current_task_btf()) - last_ran_ns(task);
 
-    sample->tid = visible_tid(task);
     sample->syscall = read_syscall(task, saved);
     sample->state = read_state(task);
-    sample->on_cpu = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
     sample->arguments[0] = saved->di;
     sample->arguments[1] = saved->si;
     sample->arguments[2] = saved->dx;
@@ -174,7 +173,9 @@ static __always_inline void read_thread_detail(struct thread_detail *detail,
 {
     const struct pid *pid = BPF_CORE_READ(task, thread_pid);
     const struct upid *innermost = pid_at_level(pid, BPF_CORE_READ(pid, level));
+    detail->sample.tid = visible_tid(task);
     read_thread_sample(&detail->sample, task);
+    detail->sample.on_cpu = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
     convert_registers(&detail->registers, registers_of(task));
     detail->thread_pointer = task->thread.fsbase;
     detail->exit_futex = (uint64_t)BPF_CORE_READ(task, clear_child_tid);

@@ -2,12 +2,26 @@
  * began before mlmon did. They never sleep, so the event loop can run them. */
 #include "task_reader.h"
 
+/* An iterator lists only its reader's PID namespace, so it need not search for that one's number.
+ */
+static __always_inline uint32_t listed_number(const struct task_struct *task, uint32_t level)
+{
+    if (!level)
+        return task->pid;
+    const struct upid *upid = pid_at_level(BPF_CORE_READ(task, thread_pid), level);
+    return BPF_CORE_READ(upid, nr);
+}
+
 SEC("iter/task")
 int sample_threads(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-    const uint32_t pid = task ? watched_pid(task) : 0;
-    if (!pid)
+    if (!task || (task->flags & PF_KTHREAD) || (scope.ancestor && !watched_pid(task)))
+        return 0;
+    const uint32_t level = bpf_get_current_task_btf()->thread_pid->level;
+    const uint32_t pid = listed_number(task->group_leader, level);
+    const uint32_t tid = listed_number(task, level);
+    if (!pid || !tid)
         return 0;
 
     if (speaks_for_process(task)) {
@@ -16,7 +30,7 @@ int sample_threads(struct bpf_iter__task *context)
         bpf_seq_write(context->meta->seq, &process, sizeof(process));
     }
 
-    struct thread_sample thread = {header_of(RECORD_THREAD_SAMPLE, sizeof(thread), pid)};
+    struct thread_sample thread = {header_of(RECORD_THREAD_SAMPLE, sizeof(thread), pid), tid};
     read_thread_sample(&thread, task);
     bpf_seq_write(context->meta->seq, &thread, sizeof(thread));
     return 0;

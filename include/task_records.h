@@ -42,7 +42,7 @@ struct thread_sample {
     uint32_t tid;
     int16_t syscall; /* meaningless while the thread runs, as are arguments, pc and sp */
     uint8_t state;   /* enum thread_state */
-    uint8_t on_cpu;
+    uint8_t on_cpu;  /* only in a detail */
     uint64_t arguments[SYSCALL_ARGUMENTS];
     uint64_t pc, sp;
     uint32_t switches; /* how often it has left a CPU */

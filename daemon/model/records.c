@@ -47,6 +47,12 @@ uint32_t process_live_threads(const struct process_sample *process)
     return process->thread_count - (process->live_tid != process->header.pid);
 }
 
+bool process_sample_is_same(const struct process_sample *a, const struct process_sample *b)
+{
+    return a->header.pid == b->header.pid && a->start_ns == b->start_ns &&
+           a->exec_count == b->exec_count;
+}
+
 bool file_key_equals(const struct file_key *a, const struct file_key *b)
 {
     return a->inode == b->inode && a->device == b->device && a->size == b->size &&

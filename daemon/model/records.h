@@ -30,6 +30,9 @@ char *mapping_record_path(const struct mapping_record *mapping);
 /* Not counting a main thread that has exited. */
 uint32_t process_live_threads(const struct process_sample *process);
 
+/* Whether both are of one process, with no exec between them. */
+bool process_sample_is_same(const struct process_sample *a, const struct process_sample *b);
+
 bool file_key_equals(const struct file_key *a, const struct file_key *b);
 
 /* A command line from its NUL-separated arguments, with secrets masked; NULL if there are none. */

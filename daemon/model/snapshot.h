@@ -2,6 +2,7 @@
 #pragma once
 
 #include "death_records.h"
+#include "model/known_names.h"
 #include "model/memory.h"
 
 #define NO_MODULE (-1)
@@ -66,6 +67,7 @@ struct snapshot {
     struct memory memory;
     string_list reads_pipes, writes_pipes;
     string_list remarks;
+    struct known_names *known_names; /* not owned; NULL if none are kept */
 };
 
 void snapshot_clear(struct snapshot *snapshot);

@@ -4,10 +4,11 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "probe/caught.h"
+#include "service/looks.h"
 #include "service/node_view.h"
 #include "service/recent.h"
 #include "service/reports.h"
+#include "service/scans.h"
 
 struct pending_dump {
     struct service *service;
@@ -19,6 +20,7 @@ static void answer_node(struct service *service, struct connection *connection,
                         const struct peer *peer)
 {
     AUTO(node_clear) struct node node = {0};
+    scans_note_viewer(service);
     node_view(service, peer, &node);
     AUTO_FREE char *json = schema_to_text(&node_schema, &node);
     connection_answer(connection, json);
@@ -69,7 +71,7 @@ static void answer_dump(struct service *service, struct connection *connection,
         return;
     }
     if (!table_find(&service->table, pid))
-        service_look_for_new_processes(service);
+        scans_find_new_processes(service);
     const struct watched_process *watched = table_find(&service->table, pid);
     /* The same words for another user's process as for none. */
     if (!watched || !peer_may_see(peer, watched->sample.uid, false)) {
@@ -77,18 +79,11 @@ static void answer_dump(struct service *service, struct connection *connection,
                           peer->sees_all ? "" : " of yours", pid);
         return;
     }
-    const int describer = waits_describer_fd(service->probes->waits);
     const struct pending_dump dump = {service, connection, watched->sample};
     struct worker_request request = request_for(peer, TASK_DUMP);
-    request.pid = pid;
-    request.fds = &describer;
-    request.fd_count = 1;
     request.done = on_dumped;
     request.context = alloc_copy(&dump, sizeof(dump));
-    load_history_write_running(&watched->loads, &request.input);
-    VEC_FOREACH(thread, &watched->threads)
-        caught_write(service->probes->signals, thread->tid, &request.input);
-    workers_submit(service->client_workers, &request);
+    looks_submit(service->looks, service->client_workers, watched, &request);
 }
 
 static void on_relayed(void *connection, UNUSED const struct worker_result *result)

@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "diagnose/diagnose.h"
-#include "probe/caught.h"
+#include "service/looks.h"
 #include "service/open_hangs.h"
 #include "service/reports.h"
 #include "watch/suspects.h"
@@ -321,26 +321,15 @@ static void on_member_read(void *context, const struct worker_result *result)
 static void read_member(struct member *member, const struct watched_process *watched)
 {
     struct service *service = member->examination->service;
-    const int describer = waits_describer_fd(service->probes->waits);
     /* Of a helper program that is at work, it is enough to know that, and its pipes. */
     const bool wants_stacks = !member->examination->is_glance &&
                               (watched->is_job || suspect_has_stalled(watched, LOCK_PATIENCE / 2));
-    struct worker_request request = {
-        .task = wants_stacks ? TASK_DUMP : TASK_GLANCE,
-        .pid = watched->pid,
-        .uid = watched->sample.uid,
-        .fds = &describer,
-        .fd_count = 1,
-        .done = on_member_read,
-        .context = member,
-    };
-    if (wants_stacks) {
-        load_history_write_running(&watched->loads, &request.input);
-        VEC_FOREACH(thread, &watched->threads)
-            caught_write(service->probes->signals, thread->tid, &request.input);
-    }
     member->examination->pending++;
-    workers_submit(service->workers, &request);
+    looks_submit(service->looks, service->workers, watched,
+                 &(struct worker_request){.task = wants_stacks ? TASK_DUMP : TASK_GLANCE,
+                                          .uid = watched->sample.uid,
+                                          .done = on_member_read,
+                                          .context = member});
 }
 
 bool examination_continue(struct examination *examination)

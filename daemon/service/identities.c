@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "service/gpu_inventory.h"
+#include "service/looks.h"
 #include "watch/placement.h"
 
 #define USERS_KEPT 4096
@@ -102,17 +103,12 @@ void identities_learn(struct identities *identities, struct watched_process *pro
         return;
     process->has_environment = true;
     identities->reading++;
-    const int describer = waits_describer_fd(service->probes->waits);
     const struct reading reading = {identities, process->sample};
-    workers_submit(service->workers, &(struct worker_request){
-                                         .task = TASK_GLANCE,
-                                         .pid = process->pid,
-                                         .uid = process->sample.uid,
-                                         .fds = &describer,
-                                         .fd_count = 1,
-                                         .done = on_environment_read,
-                                         .context = alloc_copy(&reading, sizeof(reading)),
-                                     });
+    looks_submit(service->looks, service->workers, process,
+                 &(struct worker_request){.task = TASK_GLANCE,
+                                          .uid = process->sample.uid,
+                                          .done = on_environment_read,
+                                          .context = alloc_copy(&reading, sizeof(reading))});
 }
 
 /* Only these come from the environment, whatever a worker claims. */

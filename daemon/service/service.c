@@ -16,83 +16,16 @@
 #include "service/keeper.h"
 #include "service/listings.h"
 #include "service/load_notes.h"
+#include "service/looks.h"
 #include "service/metrics_file.h"
 #include "service/open_hangs.h"
 #include "service/publisher.h"
-#include "service/selections.h"
+#include "service/scans.h"
 #include "watch/suspects.h"
 
-#define SCANS_PER_HANG_AFTER 6
-#define SHORTEST_SCAN_INTERVAL (250 * MILLISECOND)
-#define LONGEST_SCAN_INTERVAL (2 * SECOND)
-#define REST_PER_LOOK_TIME 10
 #define STARTING_PATIENCE (15 * SECOND)
 #define STOPPING_PATIENCE (15 * SECOND)
 #define HOOK_PATIENCE (5 * SECOND)
-
-static void log_lost_records(struct service *service)
-{
-    const uint64_t lost = probes_lost_records(service->probes);
-    if (lost > service->lost_records)
-        log_warning("the event ring was full: %llu records were lost, and incidents with them",
-                    (unsigned long long)(lost - service->lost_records));
-    service->lost_records = lost;
-}
-
-void service_look_for_new_processes(struct service *service)
-{
-    AUTO_TEXT struct text samples = {0};
-    const uint64_t now = clock_monotonic();
-    if (now < service->next_look_at || waits_sample(service->probes->waits, &samples) < 0)
-        return;
-    table_note_processes(&service->table, samples.data, samples.length, now);
-    service->next_look_at = now + (clock_monotonic() - now) * REST_PER_LOOK_TIME;
-}
-
-static void scan(struct service *service)
-{
-    probes_drain(service->probes);
-    service->samples.length = 0;
-    const int result = waits_sample(service->probes->waits, &service->samples);
-    const uint64_t now = clock_monotonic();
-    if (result < 0) {
-        log_failure(result, "cannot read the threads' waits: %m");
-        return;
-    }
-    table_update(&service->table, service->samples.data, service->samples.length, now);
-    probes_drain(service->probes);
-    table_forget_unseen(&service->table);
-
-    VEC_FOREACH(process, &service->table.processes)
-        selections_apply(service, *process);
-    listings_refresh(service->listings);
-    keeper_tick(service->keeper);
-    deaths_tick(service->deaths);
-    open_hangs_tick(service->open_hangs);
-    if (service->config.watch_hangs)
-        examiner_tick(service->examiner, now);
-    VEC_FOREACH(process, &service->table.processes)
-        load_notes_tick(service, *process, now);
-    gpu_errors_tick(service->gpu_errors, now);
-    if (!gpu_errors_are_recent(service->gpu_errors))
-        gpu_inventory_tick(service->gpu_inventory, now);
-    publisher_tick(service->publisher, now);
-    log_lost_records(service);
-    own_cost_update(&service->cost, now);
-    service->scanned_at_us = clock_realtime();
-}
-
-static int on_scan_timer(sd_event_source *timer, UNUSED uint64_t time, void *context)
-{
-    struct service *service = context;
-    const uint64_t interval =
-        MIN(MAX(service->config.hang_after / SCANS_PER_HANG_AFTER, SHORTEST_SCAN_INTERVAL),
-            LONGEST_SCAN_INTERVAL);
-    scan(service);
-    metrics_file_tick(service->metrics_file, clock_monotonic());
-    timer_advance(timer, clock_monotonic() + interval);
-    return 0;
-}
 
 static int on_events(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,
                      void *context)
@@ -185,6 +118,7 @@ int service_open(const struct service_options *options, struct config *config,
     publisher_connect(service->publisher, service->metrics_file, service->hook);
     service->workers = workers_new(service->loop);
     service->client_workers = workers_new(service->loop);
+    service->looks = looks_new(service);
     service->listings = listings_new(service);
     service->identities = identities_new(service);
     service->keeper = keeper_new(service);
@@ -193,8 +127,7 @@ int service_open(const struct service_options *options, struct config *config,
     service->open_hangs = open_hangs_new(service);
     service->gpu_inventory = gpu_inventory_new(service);
     service->gpu_errors = gpu_errors_new(service);
-    service->scan_timer = timer_add(service->loop, on_scan_timer, service);
-    on_scan_timer(service->scan_timer, 0, service);
+    scans_start(service);
     run_while(service, is_attaching, STARTING_PATIENCE);
     service->control = options->socket_path ? control_open(service) : NULL;
     *result_service = TAKE(service);
@@ -238,7 +171,7 @@ int service_run(struct service *service)
     VEC_FOREACH(process, &service->table.processes)
         load_notes_finish(service, *process);
     run_while(service, is_running_hook, HOOK_PATIENCE);
-    log_lost_records(service);
+    scans_log_lost_records(service);
     return 0;
 }
 
@@ -256,6 +189,7 @@ void service_close(struct service *service)
         gpu_inventory_free(service->gpu_inventory);
         open_hangs_free(service->open_hangs);
         listings_free(service->listings);
+        looks_free(service->looks);
         keeper_stop(service->keeper);
     }
     if (service->publisher)

@@ -23,7 +23,7 @@ struct service {
     sd_event_source *scan_timer;
     struct text samples;    /* of the latest scan */
     uint64_t scanned_at_us; /* since the epoch */
-    uint64_t next_look_at;
+    uint64_t next_look_at, viewed_at;
     struct own_cost cost;
     uint64_t lost_records;
     VEC(struct surveyed_file) surveyed; /* oldest first */
@@ -33,6 +33,7 @@ struct service {
     struct workers *workers;
     struct workers *client_workers; /* apart, so that no client can hold up detection */
     struct errands *errands;
+    struct looks *looks;
     struct listings *listings;
     struct identities *identities;
     struct gpu_inventory *gpu_inventory;
@@ -47,6 +48,3 @@ struct service {
     struct recent *recent;
     struct control *control;
 };
-
-/* Adds processes that have started since the last scan, unless that has only just been done. */
-void service_look_for_new_processes(struct service *service);

@@ -50,9 +50,15 @@ static int send_everything(struct snapshot *snapshot, struct cursor records)
     const int result = confine_system_calls();
     if (result < 0)
         return result;
+    AUTO(known_names_clear) struct known_names names = {0};
     AUTO(process_clear) struct process process = {0};
+    snapshot->known_names = known_names_read_records(records, &names) ? &names : NULL;
     analyse(snapshot, records, &process);
-    return send_line(schema_to_text(&process_schema, &process));
+    AUTO_FREE char *report = schema_to_text(&process_schema, &process);
+    if (!TAKE(snapshot->known_names))
+        return send_line(TAKE(report));
+    AUTO_FREE char *json = schema_to_text(&known_names_schema, &names);
+    return send_line(string_format("%s%c%s", report, BEFORE_KNOWN_NAMES, json));
 }
 
 static int send_calls(struct snapshot *snapshot, struct cursor records)

@@ -6,6 +6,8 @@
 #define WORKER_NAME "mlmon-worker"
 #define FIRST_WORKER_FD 3
 #define MAX_WORKER_FDS 100
+/* A worker that was given known names returns them on the line of its report, after this. */
+#define BEFORE_KNOWN_NAMES '\t'
 
 /* A worker that left a thread on a dead file system cannot exit. It ends with this line and that
  * device's number instead, and later workers find the number in this variable. */

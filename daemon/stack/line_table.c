@@ -6,6 +6,11 @@
 
 #define LAST_OPCODE 255
 
+struct step {
+    uint16_t address;
+    int16_t line;
+};
+
 struct program {
     struct cursor code;
     uint8_t instruction_size;
@@ -14,6 +19,7 @@ struct program {
         uint8_t line_range, base;
     } opcodes;
     const uint8_t *operand_counts; /* of the opcodes from 1 to below the base */
+    struct step steps[LAST_OPCODE + 1];
 };
 
 struct search {
@@ -103,10 +109,14 @@ static void run_extended(struct cursor *code, struct search *search)
     }
 }
 
-static uint64_t advance_of(const struct program *program, uint8_t special_opcode)
+/* Most rows are special opcodes, and two divisions for each would take most of the time. */
+static void decode_special_opcodes(struct program *program)
 {
-    const unsigned int steps = special_opcode - program->opcodes.base;
-    return (uint64_t)(steps / program->opcodes.line_range) * program->instruction_size;
+    const unsigned int base = program->opcodes.base, range = program->opcodes.line_range;
+    for (unsigned int opcode = base; opcode <= LAST_OPCODE; opcode++)
+        program->steps[opcode] =
+            (struct step){(opcode - base) / range * program->instruction_size,
+                          (int16_t)(program->opcodes.line_base + (opcode - base) % range)};
 }
 
 static void run_standard(struct program *program, uint8_t opcode, struct search *search)
@@ -126,7 +136,7 @@ static void run_standard(struct program *program, uint8_t opcode, struct search 
         search->current.file = read_leb128(&program->code, false);
         break;
     case DW_LNS_const_add_pc:
-        search->address += advance_of(program, LAST_OPCODE);
+        search->address += program->steps[LAST_OPCODE].address;
         break;
     case DW_LNS_fixed_advance_pc:
         cursor_read(&program->code, &advance, sizeof(advance));
@@ -145,12 +155,12 @@ void line_table_find(struct cursor table, const uint64_t *addresses, struct line
     if (!read_header(table, &program))
         return;
     struct search search = {.addresses = addresses, .rows = rows, .count = count};
+    decode_special_opcodes(&program);
     start_sequence(&search);
     for (uint8_t opcode; cursor_read(&program.code, &opcode, 1);) {
         if (opcode >= program.opcodes.base) {
-            search.address += advance_of(&program, opcode);
-            search.current.line += program.opcodes.line_base +
-                                   (opcode - program.opcodes.base) % program.opcodes.line_range;
+            search.address += program.steps[opcode].address;
+            search.current.line += program.steps[opcode].line;
             add_row(&search);
         } else if (opcode == 0) {
             run_extended(&program.code, &search);

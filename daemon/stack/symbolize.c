@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "stack/addresses.h"
 #include "stack/demangle.h"
+#include "stack/recall.h"
 #include "stack/source.h"
 
 /* The distinct addresses that are wanted of one module, and the frames that each stands for. */
@@ -65,13 +66,11 @@ static void match_unsized(struct image *image, const uint64_t *addresses,
 }
 
 /* Gives each result at least one frame. */
-static void resolve(struct images *images, struct image *image, struct lookup *lookup)
+static void read_names(struct images *images, struct image *image, struct lookup *lookup)
 {
-    sort_distinct(lookup);
     const uint64_t *addresses = lookup->addresses.items;
     const size_t count = lookup->addresses.count;
     AUTO_FREE struct symbol_match *matches = alloc_zeroed(count, sizeof(*matches));
-    lookup->results = alloc_zeroed(count, sizeof(*lookup->results));
     if (image->elf) {
         source_describe(images, image, addresses, lookup->results, count);
         image_match_symbols(image, SYMBOL_FUNCTION, addresses, matches, count);
@@ -89,6 +88,20 @@ static void resolve(struct images *images, struct image *image, struct lookup *l
             string_replace(&result->frames.items[result->frames.count - 1].function,
                            demangle_symbol(matches[i].name, matches[i].name_length));
     }
+}
+
+static void resolve(struct images *images, struct image *image, struct lookup *lookup)
+{
+    sort_distinct(lookup);
+    const uint64_t *addresses = lookup->addresses.items;
+    const size_t count = lookup->addresses.count, remarks = images->snapshot->remarks.count;
+    lookup->results = alloc_zeroed(count, sizeof(*lookup->results));
+    if (image->elf && recall_names(images, image, addresses, lookup->results, count))
+        return;
+    read_names(images, image, lookup);
+    /* Where something fell short, the next look must say so too. */
+    if (image->elf && images->snapshot->remarks.count == remarks)
+        recall_add_names(images, image, addresses, lookup->results, count);
 }
 
 static void add_named_frames(struct stack *stack, const struct frame *frame, struct place place,

@@ -55,6 +55,14 @@ static bool may_read_in_a_circle(const struct watched_process *process,
            find_stalls(parent, LOCK_PATIENCE).is_total;
 }
 
+bool suspect_has_young_lock_wait(const struct watched_process *process)
+{
+    VEC_FOREACH(thread, &process->threads)
+        if (thread->lock_wait >= LOCK_WAIT_JOIN && !motion_is_stalled(thread, LOCK_PATIENCE))
+            return !process->is_paused;
+    return false;
+}
+
 bool suspect_involves_others(const struct watched_process *process)
 {
     return has_wait(process, LOCK_WAIT_PEER, LOCK_WAIT_PEER) ||

@@ -11,6 +11,8 @@
 /* A glance reads who holds which lock, and no stacks. It is cheap, and is for every process. */
 bool suspect_needs_glance(const struct watched_process *process,
                           const struct watched_process *parent, uint64_t now);
+/* Whether a glance will soon be due, if a thread keeps waiting. */
+bool suspect_has_young_lock_wait(const struct watched_process *process);
 /* Whether the glance must take in its relatives. */
 bool suspect_involves_others(const struct watched_process *process);
 void suspect_note_glance(struct watched_process *process, uint64_t now);

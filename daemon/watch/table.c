@@ -116,15 +116,17 @@ struct watched_process *table_find_same(const struct table *table,
                                         const struct process_sample *sample)
 {
     struct watched_process *process = table_find(table, sample->header.pid);
-    const bool is_same = process && process->sample.start_ns == sample->start_ns &&
-                         process->sample.exec_count == sample->exec_count;
-    return is_same ? process : NULL;
+    return process && process_sample_is_same(&process->sample, sample) ? process : NULL;
 }
 
-static void update_thread(struct watched_process *process, const struct thread_sample *sample,
-                          uint64_t now)
+/* Threads come in the order of their ids, so each is usually the one after `previous`. */
+static size_t update_thread(struct watched_process *process, size_t previous,
+                            const struct thread_sample *sample, uint64_t now)
 {
-    struct watched_thread *thread = table_find_thread(process, sample->tid);
+    const bool is_next = previous + 1 < process->threads.count &&
+                         process->threads.items[previous + 1].tid == sample->tid;
+    struct watched_thread *thread =
+        is_next ? &process->threads.items[previous + 1] : table_find_thread(process, sample->tid);
     if (!thread)
         thread = VEC_INSERT(&process->threads, thread_position(process, sample->tid),
                             (struct watched_thread){0});
@@ -132,6 +134,7 @@ static void update_thread(struct watched_process *process, const struct thread_s
         process->cpu_ns += sample->cpu_ns - thread->cpu_ns;
     motion_update(thread, sample, now);
     thread->scan = process->scan;
+    return thread - process->threads.items;
 }
 
 static void finish_process(struct watched_process *process, uint64_t now)
@@ -170,6 +173,7 @@ void table_update(struct table *table, const void *records, size_t size, uint64_
     /* Processes first: once ids have wrapped, a thread can come before its process. */
     table_note_processes(table, records, size, now);
     struct watched_process *process = NULL;
+    size_t previous = 0;
     for (struct cursor cursor = cursor_over(records, size); record_next(&cursor, &record);) {
         if (record.header.type != RECORD_THREAD_SAMPLE)
             continue;
@@ -177,7 +181,7 @@ void table_update(struct table *table, const void *records, size_t size, uint64_
             process = table_find(table, record.header.pid);
         const struct thread_sample sample = RECORD_AS(thread_sample, &record);
         if (process)
-            update_thread(process, &sample, now);
+            previous = update_thread(process, previous, &sample, now);
     }
     VEC_FOREACH(each, &table->processes) {
         (*each)->cpu_permille = TAKE((*each)->cpu_ns) / MAX(now - table->scanned_at, 1);

@@ -6,7 +6,7 @@ from pathlib import Path
 import figures
 import stage
 
-SCAN_INTERVAL = 2
+SCAN_INTERVAL = 4
 # The shortest at which the scans are as far apart as by default.
 HANG_AFTER = 6 * SCAN_INTERVAL
 WINDOWS = 5
@@ -27,7 +27,7 @@ def memory_of(pid):
 def wait_for_first_looks(daemon):
     """Each job is examined once, after hang-after. That is over when no worker comes any more."""
     time.sleep(HANG_AFTER + SCAN_INTERVAL)
-    while stage.cpu_share([daemon.pid], 2 * SCAN_INTERVAL) > 0.04:
+    while stage.cpu_share([daemon.pid], SCAN_INTERVAL) > 0.04:
         pass
 
 
@@ -40,7 +40,7 @@ def measure_memory(daemon):
     job = stage.start_ready(stage.PROGRAMS / "big_pool", 1580)
     stage.ask(job)
     stage.wait_for_incident(job.pid)
-    time.sleep(3 * SCAN_INTERVAL)
+    time.sleep(2 * SCAN_INTERVAL)
     afterwards = memory_of(daemon.pid)
     figures.row("Memory with BPF maps, 10,000 threads", figures.show([at_rest], "MiB"), "",
                 "64 MiB", at_rest <= MEMORY_TARGET)
@@ -56,7 +56,7 @@ def measure():
             wait_for_first_looks(daemon)
             at_first = stage.cpu_seconds(daemon.pid)
             ours, procfs = figures.interleave(WINDOWS, {
-                "mlmon": lambda: stage.cpu_share([daemon.pid], 3 * SCAN_INTERVAL),
+                "mlmon": lambda: stage.cpu_share([daemon.pid], 2 * SCAN_INTERVAL),
                 "procfs": poll_procfs}).values()
             figures.row(f"Share of a core, {threads:,} idle threads",
                         f"{figures.show(ours, '%')}, after {at_first:.1f} s to start and look",

@@ -156,3 +156,20 @@ def test_socket_left_by_a_killed_daemon(jobs, start_daemon, ask):
 
     start_daemon()
     assert ask(ALICE, kind="node")[1]["is_own_only"]
+
+
+def test_second_dump_has_the_same_names_until_debug_files_come(daemon, jobs, mlmon, programs):
+    program = programs("parked", copy_as="parked")
+    jobs.run("objcopy", "--only-keep-debug", program, "later.debug", check=True)
+    jobs.run("objcopy", "--strip-all", "--add-gnu-debuglink=later.debug", program, check=True)
+    hidden = program.with_name("later.debug").rename(program.with_name("hidden"))
+    job = jobs.start(program).ready()
+    daemon.settle()
+
+    def stacks():
+        return json.loads(mlmon("dump", "--json", job.pid, check=True).stdout)["stacks"]
+
+    first = stacks()
+    assert stacks() == first and "qsort" in str(first) and "grow_frames" not in str(first)
+    hidden.rename(hidden.with_name("later.debug"))
+    assert "grow_frames" in str(stacks())

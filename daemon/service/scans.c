@@ -1,0 +1,109 @@
+#include "service/scans.h"
+
+#include "base/log.h"
+#include "service/deaths.h"
+#include "service/examiner.h"
+#include "service/gpu_errors.h"
+#include "service/gpu_inventory.h"
+#include "service/keeper.h"
+#include "service/listings.h"
+#include "service/load_notes.h"
+#include "service/metrics_file.h"
+#include "service/open_hangs.h"
+#include "service/publisher.h"
+#include "service/selections.h"
+#include "watch/suspects.h"
+
+#define SCANS_PER_HANG_AFTER 6
+#define SHORTEST_INTERVAL (250 * MILLISECOND)
+#define ALERT_INTERVAL (2 * SECOND)
+/* A lock cycle is seen within this, and proved within two alert intervals more. */
+#define CALM_INTERVAL (4 * SECOND)
+#define VIEWER_PATIENCE (10 * SECOND)
+#define REST_PER_LOOK_TIME 10
+
+void scans_log_lost_records(struct service *service)
+{
+    const uint64_t lost = probes_lost_records(service->probes);
+    if (lost > service->lost_records)
+        log_warning("the event ring was full: %llu records were lost, and incidents with them",
+                    (unsigned long long)(lost - service->lost_records));
+    service->lost_records = lost;
+}
+
+void scans_find_new_processes(struct service *service)
+{
+    AUTO_TEXT struct text samples = {0};
+    const uint64_t now = clock_monotonic();
+    if (now < service->next_look_at || waits_sample(service->probes->waits, &samples) < 0)
+        return;
+    table_note_processes(&service->table, samples.data, samples.length, now);
+    service->next_look_at = now + (clock_monotonic() - now) * REST_PER_LOOK_TIME;
+}
+
+static void scan(struct service *service)
+{
+    probes_drain(service->probes);
+    service->samples.length = 0;
+    const int result = waits_sample(service->probes->waits, &service->samples);
+    const uint64_t now = clock_monotonic();
+    if (result < 0) {
+        log_failure(result, "cannot read the threads' waits: %m");
+        return;
+    }
+    table_update(&service->table, service->samples.data, service->samples.length, now);
+    probes_drain(service->probes);
+    table_forget_unseen(&service->table);
+
+    VEC_FOREACH(process, &service->table.processes)
+        selections_apply(service, *process);
+    listings_refresh(service->listings);
+    keeper_tick(service->keeper);
+    deaths_tick(service->deaths);
+    open_hangs_tick(service->open_hangs);
+    if (service->config.watch_hangs)
+        examiner_tick(service->examiner, now);
+    VEC_FOREACH(process, &service->table.processes)
+        load_notes_tick(service, *process, now);
+    gpu_errors_tick(service->gpu_errors, now);
+    if (!gpu_errors_are_recent(service->gpu_errors))
+        gpu_inventory_tick(service->gpu_inventory, now);
+    publisher_tick(service->publisher, now);
+    scans_log_lost_records(service);
+    own_cost_update(&service->cost, now);
+    service->scanned_at_us = clock_realtime();
+}
+
+static bool is_calm(const struct service *service, uint64_t now)
+{
+    VEC_FOREACH(process, &service->table.processes)
+        if ((*process)->is_under_examination || suspect_has_young_lock_wait(*process))
+            return false;
+    return now >= service->viewed_at + VIEWER_PATIENCE;
+}
+
+static int on_timer(sd_event_source *timer, UNUSED uint64_t time, void *context)
+{
+    struct service *service = context;
+    scan(service);
+    const uint64_t now = clock_monotonic();
+    const uint64_t wanted =
+        MAX(service->config.hang_after / SCANS_PER_HANG_AFTER, SHORTEST_INTERVAL);
+    const uint64_t longest = is_calm(service, now) ? CALM_INTERVAL : ALERT_INTERVAL;
+    metrics_file_tick(service->metrics_file, now);
+    timer_advance(timer, now + MIN(wanted, longest));
+    return 0;
+}
+
+void scans_start(struct service *service)
+{
+    service->scan_timer = timer_add(service->loop, on_timer, service);
+    on_timer(service->scan_timer, 0, service);
+}
+
+void scans_note_viewer(struct service *service)
+{
+    service->viewed_at = clock_monotonic();
+    if (!service->is_stopping)
+        timer_advance(service->scan_timer, service->table.scanned_at + ALERT_INTERVAL);
+}
