@@ -1,7 +1,5 @@
 #include "service/hook.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
@@ -9,6 +7,7 @@
 #include "base/log.h"
 #include "model/signals.h"
 #include "service/hook_echoes.h"
+#include "service/hook_process.h"
 
 /* An incident of any size is taken when no other is waiting. */
 #define MAX_WAITING 64
@@ -40,42 +39,15 @@ struct hook {
     int error;
 };
 
-/* On a thread, since posix_spawn waits for the program's file system. Stdin is a file, so nobody
+/* On a thread, since an exec waits for the program's file system. Stdin is a file, so nobody
  * waits for the program to read it. */
 static void spawn(void *context)
 {
     struct hook *hook = context;
     AUTO_CLOSE int input = io_memory_file(hook->input, strlen(hook->input));
-    hook->error = MIN(input, 0);
-    if (hook->error)
-        return;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-
-    posix_spawnattr_t attributes;
-    sigset_t no_signals, all_signals;
-    sigemptyset(&no_signals);
-    sigfillset(&all_signals);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &no_signals);
-    posix_spawnattr_setsigdefault(&attributes, &all_signals);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-    VEC(char *) environment = {0};
-    for (char **variable = environ; *variable; variable++)
-        if (!string_matches(*variable, "NOTIFY_SOCKET=*|WATCHDOG_*"))
-            VEC_PUSH(&environment, *variable);
-    VEC_PUSH(&environment, NULL);
-    char *const *command = hook->command.items;
-    hook->error =
-        -posix_spawn(&hook->pid, command[0], &actions, &attributes, command, environment.items);
-    VEC_FREE(&environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
+    const pid_t pid = input < 0 ? input : hook_process_start(hook->command.items, input);
+    hook->pid = MAX(pid, 0);
+    hook->error = MIN(pid, 0);
 }
 
 /* Takes `failure`, which is NULL for none. Nobody waits for the killed: they may be stuck. */

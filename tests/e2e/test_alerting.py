@@ -106,6 +106,23 @@ def test_hook_has_no_signal_blocked(start_daemon, jobs, programs, workdir):
     wait_for_line(workdir / "status", "SigBlk:\t" + "0" * 16)
 
 
+def test_hook_does_not_inherit_the_oom_score(start_daemon, jobs, programs, workdir):
+    start_daemon("--on-incident", "cp /proc/self/oom_score_adj score",
+                 wrapper=("choom", "--adjust", "500", "--"))
+    jobs.run(programs("crash"))
+
+    wait_for_line(workdir / "score", "0")
+
+
+def test_hook_that_cannot_start_says_why(start_daemon, journal, jobs, programs, workdir):
+    hook = script(workdir, "true")
+    daemon = start_daemon("--on-incident", hook)
+    hook.unlink()
+    jobs.run(programs("crash"))
+
+    wait_for_log(journal, daemon, "could not be started: No such file")
+
+
 def test_timeout_kills_the_whole_group(start_daemon, journal, jobs, programs, workdir, metrics):
     hook = script(workdir, "sleep 1000 & echo $! >child; wait")
     daemon = start_daemon("--on-incident", hook, "--on-incident-timeout", "5s",
