@@ -9,7 +9,10 @@ LIBRARIES := libbpf libelf libdw liblzma libsystemd json-c libseccomp inih ncurs
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wwrite-strings -Wvla -Wno-missing-field-initializers
 
-CFLAGS ?= -O2 -g -fstack-protector-strong
+HARDENING := -fstack-protector-strong -fstack-clash-protection -fcf-protection -U_FORTIFY_SOURCE \
+	$(if $(SANITIZE),,-D_FORTIFY_SOURCE=2)
+
+CFLAGS ?= -O2 -g $(HARDENING)
 override CFLAGS += -std=gnu11 -pthread $(WARNINGS)
 override CPPFLAGS += -D_GNU_SOURCE -DMLMON_VERSION='"$(VERSION)"' -Idaemon -Iinclude \
 	-isystem $(BUILD)/bpf $(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
@@ -65,4 +68,5 @@ clean:
 
 -include $(OBJECTS:.o=.d) $(SKELETONS:.skel.h=.debug.d)
 
+include packaging/install.mk
 include tests/tests.mk

@@ -3,8 +3,8 @@
 # Each public target installs what it lacks and then starts make again, because the first make
 # asked pkg-config and looked for tools before they were there.
 
-.PHONY: test test-unit test-e2e test-pythons test-vm lint format demo
-.PHONY: run-unit run-e2e run-pythons run-vm run-demo
+.PHONY: test test-unit test-e2e test-pythons test-vm test-package lint format demo
+.PHONY: run-unit run-e2e run-pythons run-vm run-package run-demo
 
 INSTALL_PACKAGES := packaging/install-packages
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -32,6 +32,11 @@ test-pythons:
 test-vm:
 	@$(INSTALL_PACKAGES) build test vm
 	@$(MAKE) $(SUBMAKE_FLAGS) run-vm
+	$(if $(PYTEST_ARGS),,@$(MAKE) --no-print-directory test-package)
+
+test-package:
+	@$(INSTALL_PACKAGES) build test vm deb
+	@$(MAKE) $(SUBMAKE_FLAGS) run-package
 
 lint:
 	@$(INSTALL_PACKAGES) build lint
@@ -71,6 +76,11 @@ run-pythons: $(BUILD)/mlmon test-programs
 
 run-vm: $(BUILD)/mlmon test-programs
 	@for kernel in $(KERNELS); do BUILD=$(BUILD) tests/vm/run $$kernel $(PYTEST_ARGS) || exit; done
+
+run-package: $(DEB) test-programs
+	lintian --fail-on error $(DEB)
+	@for kernel in $(KERNELS); do \
+		BUILD=$(BUILD) PACKAGE=$(DEB) tests/vm/run $$kernel $(PYTEST_ARGS) || exit; done
 
 run-demo: $(BUILD)/mlmon
 	@BUILD=$(BUILD) tests/demo/run

@@ -11,7 +11,7 @@ TIDY_DAEMON := $(addprefix tidy/,$(SOURCES) $(wildcard tests/unit/*.c tests/fuzz
 TIDY_BPF := $(addprefix tidy/,$(BPF_SOURCES) tests/bench/stopwatch.bpf.c)
 TIDY_JOBS := $(addprefix tidy/,$(JOB_SOURCES) $(wildcard tests/demo/*.c) tests/bench/stopwatch.c)
 TIDY := $(TIDY_DAEMON) $(TIDY_BPF) $(TIDY_JOBS)
-LINTERS := lint-layering lint-format lint-python lint-shell
+LINTERS := lint-layering lint-format lint-python lint-shell lint-man
 
 .PHONY: run-lint $(LINTERS) $(TIDY)
 run-lint: $(LINTERS) $(TIDY)
@@ -28,6 +28,9 @@ lint-python:
 
 lint-shell:
 	@shellcheck --external-sources $(SHELL_FILES)
+
+lint-man:
+	@mandoc -Tlint -Wwarning packaging/man/*
 
 $(TIDY_DAEMON): TIDY_FLAGS = $(CPPFLAGS) $(filter -std=% -D% -I%,$(CFLAGS))
 $(TIDY_DAEMON): $(SKELETONS)
