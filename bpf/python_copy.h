@@ -12,6 +12,8 @@
 #define SIBLING_PYTHON_FRAMES 256
 #define RECENT_OBJECTS 128
 #define WIDEST_CHARACTER 4
+#define DIGESTED_FRAMES 32
+#define DIGESTED_NAME_WORDS 4
 
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -28,7 +30,8 @@ struct python_site {
 struct python_copier {
     struct python_site site;
     uint64_t own_thread_id, own_state;
-    uint32_t frame_limit;
+    uint64_t digest;
+    uint32_t frame_limit, frames_to_digest;
     bool copies_all_states;
     uint64_t recent[RECENT_OBJECTS]; /* a recursion shares its code, and a file its name */
 };
@@ -69,6 +72,22 @@ VERIFIED_ONCE int copy_sized_object(uint64_t object, uint64_t header_size, uint6
     return copy_range(object, object + header_size + (size < limit ? size : limit));
 }
 
+/* Takes the end of the name, where paths differ, and no address: those differ with each run. */
+VERIFIED_ONCE int digest_name(uint64_t string)
+{
+    struct python_copier *python = get_python_copier();
+    if (!python)
+        return 0;
+    const uint64_t start = string + python->site.walk.ascii_header_size;
+    uint64_t end = start + peek_word(string + python->site.walk.object_length);
+    for (int i = 0; i < DIGESTED_NAME_WORDS && end > start; i++) {
+        end -= sizeof(uint64_t);
+        const uint64_t word = peek_word(end) >> (end < start ? (start - end) * 8 : 0);
+        python->digest = (python->digest ^ word ^ python->digest >> 32) * 0x9e3779b97f4a7c15ULL;
+    }
+    return 0;
+}
+
 /* Returns the caller's frame; 0 at the end, or when out of room. */
 VERIFIED_ONCE uint64_t copy_frame(uint64_t frame)
 {
@@ -77,6 +96,11 @@ VERIFIED_ONCE uint64_t copy_frame(uint64_t frame)
         return 0;
     const struct python_walk *walk = &python->site.walk;
     const uint64_t code = peek_word(frame + walk->frame_code) & ~(uint64_t)walk->code_tag_mask;
+    if (python->frames_to_digest) {
+        python->frames_to_digest--;
+        digest_name(peek_word(code + walk->code_name));
+        digest_name(peek_word(code + walk->code_file));
+    }
     if (is_new_object(python, code)) {
         copy_range(code, code + walk->code_size);
         copy_sized_object(peek_word(code + walk->code_name), walk->string_header_size,

@@ -5,6 +5,7 @@
 #include "code_walk.h"
 #include "death_copy.h"
 #include "death_files.h"
+#include "death_shares.h"
 #include "file_reader.h"
 #include "kill_reader.h"
 #include "last_words.h"
@@ -50,7 +51,8 @@ struct process_key {
 struct dying_process {
     int64_t bytes_left;
     uint32_t blamed_tid; /* set only for a SIGKILL */
-    uint32_t is_saved;
+    bool is_saved, is_only_counted;
+    struct crash_site site; /* zero for a SIGKILL */
     struct python_site python;
 };
 
@@ -123,8 +125,8 @@ static __always_inline void read_sender(struct signal_facts *facts)
 }
 
 /* The caller has filled in the signal, the thread and whether it is a job. */
-static __always_inline bool emit_death(struct death_record *death, const struct task_struct *task,
-                                       uint32_t pid)
+static __always_inline void describe_death(struct death_record *death,
+                                           const struct task_struct *task, uint32_t pid)
 {
     const struct task_struct *parent = task->real_parent;
     const bool is_fork = task->self_exec_id == parent->self_exec_id;
@@ -133,7 +135,6 @@ static __always_inline bool emit_death(struct death_record *death, const struct 
     death->time_ns = bpf_ktime_get_ns();
     death->program_start_ns =
         is_fork ? BPF_CORE_READ(parent, group_leader, start_time) : death->process.sample.start_ns;
-    return emit(death, sizeof(*death), false);
 }
 
 /* No thread can take the signal until this returns, and one that is stuck never will. */
@@ -160,7 +161,8 @@ static __always_inline void begin_kill(const struct task_struct *target, int cod
     else
         read_sender(&death->signal);
     struct dying_process *process = bpf_map_lookup_elem(&dying, &key);
-    if (process && emit_death(death, target, pid))
+    describe_death(death, target, pid);
+    if (process && emit(death, sizeof(*death), false))
         process->blamed_tid = death->tid;
 }
 
@@ -269,7 +271,7 @@ VERIFIED_ONCE int emit_mapping_at(uint64_t address)
 }
 
 static __noinline bool begin_crash(const struct task_struct *task, uint32_t pid,
-                                   const uint64_t *arguments)
+                                   const uint64_t *arguments, struct dying_process *process)
 {
     struct death_record *death = get_death_record();
     if (!death)
@@ -277,7 +279,10 @@ static __noinline bool begin_crash(const struct task_struct *task, uint32_t pid,
     read_signal(&death->signal, task, arguments);
     death->tid = visible_tid(task);
     death->is_job = false;
-    return emit_death(death, task, pid);
+    describe_death(death, task, pid);
+    process->site = program_site(task, death->signal.number);
+    process->is_only_counted = !emit_or_count(task, &process->site, death);
+    return !process->is_only_counted;
 }
 
 /* A thread that comes while the first is still at it needs only to find the interpreter. */
@@ -351,8 +356,9 @@ static __noinline void save_thread(const struct task_struct *task, uint32_t pid,
 {
     struct death_thread_record *record = get_death_thread_record();
     const struct death_record *death = get_death_record();
+    const struct python_copier *python = get_python_copier();
     struct copier *copier = get_copier();
-    if (!record || !death || !copier)
+    if (!record || !death || !python || !copier)
         return;
     const struct caught_faults *faults = faults_of(task);
     const uint64_t limit = is_culprit || faults ? CULPRIT_STACK_LIMIT : SIBLING_STACK_LIMIT;
@@ -374,6 +380,7 @@ static __noinline void save_thread(const struct task_struct *task, uint32_t pid,
     record->thread.sample.header = header_of(RECORD_DEATH_THREAD, sizeof(*record), pid);
     read_thread_detail(&record->thread, task);
     record->losses = copier->losses;
+    record->python_digest = python->digest;
     emit(record, sizeof(*record), is_culprit);
 }
 
@@ -401,10 +408,11 @@ int on_signal_delivered(const uint64_t *arguments)
                              bpf_map_update_elem(&dying, &key, &just_dying, BPF_NOEXIST) == 0;
     struct dying_process *process = bpf_map_lookup_elem(&dying, &key);
     struct python_copier *python = get_python_copier();
-    if (!process || !python)
+    if (!process || !python || process->is_only_counted)
         return 0;
 
-    const int64_t allowed = process->bytes_left;
+    const uint64_t ring_start = bpf_ringbuf_query(&events, BPF_RB_PROD_POS);
+    const int64_t allowed = ring_allowance(task, process->bytes_left);
     copier->pid = pid;
     copier->losses = 0;
     copier->bytes_left = allowed;
@@ -414,7 +422,7 @@ int on_signal_delivered(const uint64_t *arguments)
     python->site = process->python;
     if (!is_saved)
         python->site.base = 0;
-    if (has_crashed && !begin_crash(task, pid, arguments))
+    if (has_crashed && !begin_crash(task, pid, arguments, process))
         return 0;
     const uint8_t yes = 1;
     const bool is_first =
@@ -430,9 +438,12 @@ int on_signal_delivered(const uint64_t *arguments)
     if (signal == SIGABRT)
         save_abort(task);
     const bool is_culprit = has_crashed || process->blamed_tid == visible_tid(task);
+    python->digest = 0;
+    python->frames_to_digest = has_crashed ? DIGESTED_FRAMES : 0;
     python_copy(task->thread.fsbase, is_first || is_culprit);
     save_thread(task, pid, is_culprit, has_crashed);
     __sync_fetch_and_add(&process->bytes_left, copier->bytes_left - allowed);
+    charge_ring(task, &process->site, ring_start, has_crashed);
     return 0;
 }
 

@@ -43,6 +43,19 @@ struct death_record {
     uint32_t is_job;           /* set only for a SIGKILL */
 };
 
+/* Crashes that look alike to BPF. With only the uid set, all of a user's. */
+struct crash_site {
+    uint32_t uid;
+    uint16_t signal, place;
+    char comm[COMM_SIZE];
+};
+
+/* Those of one site that were counted and not saved. */
+struct unsaved_crashes {
+    uint64_t count, first_ns;
+    struct death_record latest;
+};
+
 /* RECORD_DEATH_STDERR is a mapping_record whose offset is the position in the file. */
 
 /* The regular file behind the mapping at a fault. */
@@ -102,6 +115,7 @@ struct death_thread_record {
     struct caught_faults caught;
     uint32_t unreadable_pages;
     uint32_t losses;
+    uint64_t python_digest; /* of the innermost functions, for the thread that took the signal */
 };
 
 /* Where the kernel keeps physical memory and its page descriptors; zero where unknown. */

@@ -32,10 +32,10 @@ struct python_walk {
     /* Strings and bytes both keep their length here. */
     uint16_t object_length;
     uint16_t string_header_size; /* the largest */
+    uint16_t ascii_header_size;
     uint16_t bytes_header_size;
 
     /* Without the GIL, a frame runs the copy of its code's instructions that has its 32-bit index.
      * code_copies points to the array of them, in which one word of length comes first. */
     uint16_t code_copies, frame_copy_index;
-    uint16_t padding;
 };

@@ -3,6 +3,8 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/shares.h"
+#include "probe/unsaved.h"
+#include "service/selections.h"
 #include "watch/crash_signature.h"
 
 #define READ_IN_FULL 5
@@ -103,6 +105,22 @@ void storms_add(struct storms *storms, struct death *death)
     hold(storms, storm, death);
 }
 
+static void publish_unsaved(void *context, const struct unsaved_crashes *crashes,
+                            bool is_one_program)
+{
+    struct service *service = context;
+    const struct cursor no_records = {0};
+    if (selections_judge_death(service, &crashes->latest.process, no_records) == SELECTION_IGNORE)
+        return;
+    struct death *death = death_new(service, &crashes->latest);
+    death->repeats = MIN(crashes->count, UINT32_MAX);
+    string_list_add(&death->report.remarks,
+                    string_format("crashes came faster than mlmon could take them, so those of "
+                                  "this %s were only counted",
+                                  is_one_program ? "program" : "user, in any program,"));
+    death_publish(service, death);
+}
+
 void storms_settle(struct storms *storms, bool ends_all)
 {
     const uint64_t now = clock_monotonic();
@@ -113,6 +131,7 @@ void storms_settle(struct storms *storms, bool ends_all)
         else if (now >= storm->latest_at + QUIET_TIME)
             read_held(storms, storm);
     }
+    unsaved_take(storms->service->probes->signals, ends_all, publish_unsaved, storms->service);
 }
 
 struct storms *storms_new(struct service *service, struct autopsies *autopsies)

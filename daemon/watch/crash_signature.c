@@ -69,8 +69,9 @@ uint64_t crash_signature(struct cursor records)
             if (mapping.flags & MAPPING_EXECUTABLE)
                 VEC_PUSH(&codes, (struct code){mapping.start, mapping.end, mapping.file.size});
         } else if (record.header.type == RECORD_DEATH_THREAD) {
-            const struct registers registers =
-                RECORD_AS(death_thread_record, &record).thread.registers;
+            const struct death_thread_record thread = RECORD_AS(death_thread_record, &record);
+            const struct registers registers = thread.thread.registers;
+            hash = hash_number(hash, thread.python_digest);
             VEC_SORT(&codes, compare_codes);
             hash = hash_number(hash, hash_address(&codes, registers.value[REGISTER_PC]));
             hash = hash_number(hash, hash_stack(records, &codes, registers.value[REGISTER_SP]));

@@ -4,6 +4,6 @@
 
 #include "base/cursor.h"
 
-/* Digests the user, the program, the signal, and the code addresses near the top of the faulting
- * thread's stack. Different bugs can share one if only their Python frames differ. */
+/* Digests the user, the program, the signal, and the code addresses and Python functions near the
+ * top of the faulting thread's stack. */
 uint64_t crash_signature(struct cursor records);

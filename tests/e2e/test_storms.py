@@ -1,14 +1,16 @@
 """Very many crashes, hangs or threads at once, and pids that come round again."""
+import collections
 import os
 import signal
 
 import pytest
 
-from harness import bed, report
+from harness import bed, pythons, report
 from harness.interference import WorkerTrap, stopped
 from harness.waiting import wait_until
 
 STORM_SIZE = 10_000
+MORE_THAN_THE_RING_HOLDS = 2000
 OTHER_USER = 1234
 UNUSED_PID = 30_000
 
@@ -39,6 +41,32 @@ def test_storm_is_a_few_entries_with_a_true_count(daemon, journal, jobs, program
     assert f"({largest} times)" in mlmon("list").stdout
 
 
+@pytest.mark.core
+def test_storm_that_the_ring_cannot_hold_is_counted(daemon, journal, jobs, programs):
+    with stopped(daemon.job):
+        storm = jobs.run(programs("storm"), MORE_THAN_THE_RING_HOLDS, "odd", check=True)
+
+    entries = wait_for_crashes(journal, MORE_THAN_THE_RING_HOLDS + 1)
+    assert count_of(entries) == MORE_THAN_THE_RING_HOLDS + 1
+    assert top_of(journal.wait_for("crash", int(storm.stdout))) == "save_checkpoint"
+    counted, = [entry for entry in entries if "this program were only counted" in entry.message]
+    assert (counted["MLMON_COMM"], counted["MLMON_SIGNAL"]) == ("storm", "SIGSEGV")
+    assert "records were lost" not in daemon.job.output
+
+
+@pytest.mark.usefixtures("no_debug_files")
+def test_one_user_cannot_fill_the_ring_or_the_journal(daemon, journal, jobs, programs):
+    with stopped(daemon.job):
+        jobs.run(programs("storm"), MORE_THAN_THE_RING_HOLDS, "rank", uid=bed.NOBODY, check=True)
+        other = jobs.start(programs("crash"), uid=OTHER_USER)
+        other.wait()
+
+    assert top_of(journal.wait_for("crash", other.pid)) == "store_result"
+    entries = wait_for_crashes(journal, MORE_THAN_THE_RING_HOLDS + 1)
+    assert count_of(entries) == MORE_THAN_THE_RING_HOLDS + 1
+    assert len(entries) < 300
+
+
 def test_one_user_cannot_hold_all_workers(daemon, journal, jobs, programs):
     slow = [jobs.start(programs("crash", copy_as="slow"), "wait", f"slow{number}",
                        uid=bed.NOBODY).ready() for number in range(5)]
@@ -55,6 +83,26 @@ def test_one_user_cannot_hold_all_workers(daemon, journal, jobs, programs):
     for worker in workers:
         os.kill(worker, signal.SIGKILL)
     assert top_of(journal.wait_for("crash", slow[-1].pid)) == "store_result"
+
+
+def test_python_crashes_with_one_native_stack_stay_apart(daemon, journal, jobs, workdir):
+    pythons.introduce(bed.PYTHON, daemon, jobs)
+    script = workdir / "stages.py"
+    script.write_text("""
+import ctypes, os
+for stage in list(range(8)) + [8] * 40:
+    exec(f"def run_pipeline_stage_{stage}(): ctypes.string_at(0)")
+    if os.fork() == 0:
+        globals()[f"run_pipeline_stage_{stage}"]()
+    os.wait()
+""")
+    jobs.run(bed.PYTHON, script, check=True)
+
+    counts = collections.Counter()
+    for entry in wait_for_crashes(journal, 48):
+        stage, = {name for name in entry.functions("python") if name.startswith("run_")}
+        counts[int(stage[-1])] += count_of([entry])
+    assert counts == {**dict.fromkeys(range(8), 1), 8: 40}
 
 
 def test_crash_among_2000_threads(daemon, journal, jobs, programs):

@@ -50,6 +50,7 @@ static struct python_walk describe_objects(const struct python_layout *layout)
                                   layout->code_copies),
         .object_length = layout->object_length,
         .string_header_size = layout->compact_data ? layout->compact_data : layout->bytes_data,
+        .ascii_header_size = layout->compact_data ? layout->ascii_data : layout->bytes_data,
         .bytes_header_size = layout->bytes_data,
         .code_copies = or_no_field(layout->code_copies),
         .frame_copy_index = or_no_field(layout->frame_copy_index),
