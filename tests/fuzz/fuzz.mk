@@ -21,7 +21,9 @@ $(FUZZ_OBJECTS): $(BUILD)/%.o: %.c
 	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(FUZZ_PROGRAMS): %: %.o $(FUZZ_SUPPORT) $(BUILD)/libmlmon.a
-	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/tests/fuzz/fuzz_config: WRAPPED := ini_read_file access getpwnam_r getgrnam_r
 
 -include $(FUZZ_OBJECTS:.o=.d)
 
@@ -29,7 +31,7 @@ run-fuzz: $(LONG_FUZZING)
 run-fuzz-briefly: $(BRIEF_FUZZING)
 
 $(LONG_FUZZING): fuzz-long/%: $(BUILD)/tests/fuzz/fuzz_%
-	@tests/fuzz/run $< $<.corpus -max_total_time=$(FUZZ_SECONDS)
+	@tests/fuzz/run $< $<.corpus -max_total_time=$(FUZZ_SECONDS) -entropic_scale_per_exec_time=1
 
 # Comparisons would feed addresses into the inputs, which then would differ from run to run.
 $(BRIEF_FUZZING): fuzz-brief/%: $(BUILD)/tests/fuzz/fuzz_%

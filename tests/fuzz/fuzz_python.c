@@ -72,6 +72,14 @@ static void call(struct script *script, bool is_entry)
     script->calls++;
 }
 
+/* To within a few frames of the limit, on either side. */
+static void recurse(struct script *script)
+{
+    const size_t depth = MAX_FRAMES - 8 + take(script, 1) % 16;
+    for (; script->calls < depth; script->calls++)
+        fake_python_call(script->fake, script->code, false);
+}
+
 static void set_line_table(struct script *script)
 {
     struct fake_python *fake = script->fake;
@@ -118,6 +126,8 @@ static void take_step(struct script *script)
         add_native(script, length ? string_copy_n(name, length) : NULL, take_place(script));
     } else if (step == 'l' && script->calls) {
         set_line_table(script);
+    } else if (step == 'd' && script->calls && take(script, 1) == '!') {
+        recurse(script);
     } else if (step == 'g') {
         take_gil(script->fake);
     } else if (step == 'r') {
@@ -145,14 +155,15 @@ static void check_decoding(struct script *script, struct python *python)
         if (frame->language == LANGUAGE_PYTHON)
             REQUIRE(frame->file && strlen(frame->function) <= 4 * PYTHON_MAX_NAME_BYTES + 3);
     }
-    REQUIRE(natives == natives_before);
+    REQUIRE(script->stack.frames.count <= MAX_FRAMES);
+    REQUIRE(natives == natives_before || script->stack.cut);
 
     const struct python_gil_use gil = python_gil_use(python, thread, &script->stack);
     REQUIRE(!(gil.holds && gil.wants));
     AUTO_FREE char *name = python_thread_name(python, thread);
     if (script->is_damaged)
         return;
-    REQUIRE(script->stack.frames.count == natives + script->calls);
+    REQUIRE(script->stack.cut || script->stack.frames.count == natives + script->calls);
     REQUIRE(string_equals(name, THREAD_NAME));
 }
 
