@@ -10,7 +10,8 @@ BPF_MAP_TYPE_HASH = 1
 BPF_MAP_TYPE_LRU_HASH = 9
 
 # How far each gauge may rise and still count as flat. LRU maps fill up by design, in memory that
-# they took at the start, so they are shown and not judged.
+# they took at the start, so they are shown and not judged. Memory creeps until glibc's
+# caches of freed blocks are full, at about 240 KiB a thread.
 SLACK = {"anon KiB": 256, "mappings": 4, "fds": 0, "threads": 0, "children": 0, "links": 0,
          "perf": 0, "BPF KiB": 16, "entries": 0, "LRU entries": None}
 
