@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define AUTO(release) __attribute__((cleanup(release)))
+/* Clang 14 does not count the cleanup as a use. */
+#define AUTO(release) __attribute__((cleanup(release), unused))
 
 /* Defines release##p, which lets AUTO() release a pointer that may be NULL. */
 #define DEFINE_POINTER_CLEANUP(type, release)                                                      \
