@@ -62,6 +62,22 @@ __attribute__((returns_nonnull)) void *vec_reserve(void *items, size_t *capacity
                                                        sizeof(*(vec)->items), compare)             \
                                              : NULL))
 
+/* In a sorted array, how many items come first for which `is_before` holds. That is an expression
+ * about `item`, a pointer. */
+#define VEC_COUNT_BEFORE(vec, item, is_before)                                                     \
+    ({                                                                                             \
+        size_t low_ = 0;                                                                           \
+        for (size_t high_ = (vec)->count; low_ < high_;) {                                         \
+            const size_t middle_ = (low_ + high_) / 2;                                             \
+            const __typeof__(*(vec)->items) *item = &(vec)->items[middle_];                        \
+            if (is_before)                                                                         \
+                low_ = middle_ + 1;                                                                \
+            else                                                                                   \
+                high_ = middle_;                                                                   \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
+
 #define VEC_FREE(vec)                                                                              \
     do {                                                                                           \
         free((vec)->items);                                                                        \

@@ -40,15 +40,8 @@ static void sort_ranges(struct memory *memory)
 /* Reads a leading part of what is asked for, and returns its size. */
 static size_t read_some(struct memory *memory, uint64_t address, uint8_t *bytes, size_t size)
 {
-    size_t low = 0, high = memory->ranges.count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (memory->ranges.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const struct memory_range *range = low ? &memory->ranges.items[low - 1] : NULL;
+    const size_t before = VEC_COUNT_BEFORE(&memory->ranges, each, each->start <= address);
+    const struct memory_range *range = before ? &memory->ranges.items[before - 1] : NULL;
     if (range && address - range->start < range->size) {
         size = MIN(size, range->size - (address - range->start));
         memcpy(bytes, range->bytes + (address - range->start), size);

@@ -1,12 +1,13 @@
 #include "service/examination.h"
 
 #include "base/alloc.h"
-#include "base/hash.h"
 #include "base/log.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/evidence.h"
 #include "service/looks.h"
 #include "service/open_hangs.h"
 #include "service/reports.h"
+#include "watch/holders.h"
 #include "watch/suspects.h"
 
 #define MAX_LOOKS 10
@@ -14,10 +15,6 @@
 #define MAX_RETRIES 5
 /* Starting a worker costs the daemon something too. */
 #define LEAST_COST MILLISECOND
-/* How many looks in a row must agree. The more a thread moves, the likelier a coincidence. */
-#define LOOKS_AT_BLOCKED 2
-#define LOOKS_AT_REPEATING 3
-#define LOOKS_AT_SPINNING 6
 
 struct member {
     struct examination *examination;
@@ -66,36 +63,14 @@ static bool add_member(struct examination *examination, struct watched_process *
     return true;
 }
 
-/* A shared lock names its owner as the job's namespace numbers it. That is our number too, unless
- * the job has a namespace of its own; then only the group can be searched. */
-static void find_owner(const struct table *table, const struct incident *incident,
-                       struct thread *waiter)
-{
-    struct wait *wait = &waiter->wait;
-    VEC_FOREACH(process, &incident->processes)
-        VEC_FOREACH(thread, &process->threads)
-            if (waiter->own_tid && thread->own_tid == wait->holder_own_id &&
-                thread->state != THREAD_EXITING)
-                wait->holder_pid = process->pid, wait->holder_tid = thread->tid;
-    if (waiter->own_tid)
-        return;
-    VEC_FOREACH(process, &table->processes) {
-        const struct watched_thread *thread = table_find_thread(*process, wait->holder_own_id);
-        if (thread && thread->state != THREAD_EXITING)
-            wait->holder_pid = (*process)->pid, wait->holder_tid = thread->tid;
-    }
-    wait->holder_is_gone = !wait->holder_tid;
-}
-
 /* Returns whether a holder outside the group has joined it, for the next look. */
 static bool follow_holders(struct examination *examination, struct incident *incident)
 {
     const struct table *table = &examination->service->table;
     bool has_grown = false;
+    holders_find_lock_owners(table, incident);
     VEC_FOREACH(process, &incident->processes) {
         VEC_FOREACH(thread, &process->threads) {
-            if (thread->wait.shared && thread->wait.holder_own_id)
-                find_owner(table, incident, thread);
             struct watched_process *holder = table_find(table, thread->wait.holder_pid);
             if (holder && holder->sample.uid == process->uid &&
                 examination->members.count < MAX_GROUP_SIZE)
@@ -103,21 +78,6 @@ static bool follow_holders(struct examination *examination, struct incident *inc
         }
     }
     return has_grown;
-}
-
-/* A wait for any child can be ended by one that is not in the group, such as another user's. Naming
- * that child keeps the others from being taken for all there are. */
-static void note_outside_children(const struct table *table, struct incident *incident)
-{
-    VEC_FOREACH(each, &table->processes) {
-        const struct watched_process *child = *each;
-        struct process *parent = incident_find_process(incident, child->sample.parent_pid);
-        if (!parent || child->has_exited || incident_find_process(incident, child->pid))
-            continue;
-        VEC_FOREACH(thread, &parent->threads)
-            if (thread->wait.kind == WAIT_CHILD && !thread->wait.holder_own_id)
-                thread->wait.holder_own_id = child->pid;
-    }
 }
 
 /* For `mlmon top`: a system call alone cannot tell a mutex from an idle pool's futex. */
@@ -170,38 +130,6 @@ static bool diagnose(const struct examination *examination, struct incident *inc
     return is_hung;
 }
 
-static const struct thread *culprit_thread(const struct incident *incident,
-                                           const struct thread_id *id)
-{
-    return process_find_thread(incident_find_process(incident, id->pid), id->tid);
-}
-
-/* The cause, and who waits for what; for a guess, also where. */
-static uint64_t evidence_of(const struct incident *incident)
-{
-    uint64_t evidence = hash_string(HASH_START, incident->cause);
-    if (incident->confidence != CONFIDENCE_CERTAIN)
-        evidence = hash_string(evidence, incident->fingerprint);
-    VEC_FOREACH(id, &incident->culprits) {
-        const struct wait *wait = &culprit_thread(incident, id)->wait;
-        const uint64_t edge[] = {id->tid, wait->holder_tid, wait->holder_tid ? wait->address : 0};
-        evidence += hash_words(edge, ARRAY_SIZE(edge));
-    }
-    return evidence;
-}
-
-static uint32_t looks_needed(const struct incident *incident)
-{
-    uint32_t needed = LOOKS_AT_BLOCKED;
-    VEC_FOREACH(id, &incident->culprits) {
-        const enum motion motion = culprit_thread(incident, id)->motion;
-        if (incident->confidence != CONFIDENCE_CERTAIN && motion != MOTION_BLOCKED)
-            needed =
-                MAX(needed, motion == MOTION_SPINNING ? LOOKS_AT_SPINNING : LOOKS_AT_REPEATING);
-    }
-    return needed;
-}
-
 /* Whether this look failed on a process that is as stuck as it was at the one before. */
 static bool has_only_earlier_look(const struct examination *examination)
 {
@@ -220,7 +148,7 @@ static void weigh_finding(struct examination *examination, struct incident *inci
 {
     struct open_hangs *open_hangs = examination->service->open_hangs;
     struct incident *earlier = &examination->finding;
-    const uint32_t needed = looks_needed(incident);
+    const uint32_t needed = evidence_looks_needed(incident);
     const bool agrees = earlier->cause && evidence_of(earlier) == evidence_of(incident);
     if (open_hangs_was_noted(open_hangs, incident) ||
         (!agrees && earlier->cause && needed == LOOKS_AT_SPINNING)) {
@@ -242,21 +170,6 @@ static void weigh_finding(struct examination *examination, struct incident *inci
     end(examination, may_have_another);
 }
 
-/* A thread that repeats a wait, as one that wants the GIL does, can be caught between two of them,
- * and often is on a busy node. If a lock of its is wanted, such a look has missed the evidence. */
-static bool has_caught_holder_awake(const struct incident *incident)
-{
-    VEC_FOREACH(process, &incident->processes) {
-        VEC_FOREACH(thread, &process->threads) {
-            const uint32_t tid = thread->wait.kind == WAIT_JOIN ? 0 : thread->wait.holder_tid;
-            const struct thread *holder = tid ? process_find_thread(process, tid) : NULL;
-            if (holder && holder->motion == MOTION_REPEATING && holder->wait.kind == WAIT_NONE)
-                return true;
-        }
-    }
-    return false;
-}
-
 static void finish_look(struct examination *examination)
 {
     AUTO(incident_clear) struct incident incident = {0};
@@ -272,11 +185,11 @@ static void finish_look(struct examination *examination)
     const bool has_job = collect_reports(examination, &incident);
     if (follow_holders(examination, &incident))
         return;
-    note_outside_children(&examination->service->table, &incident);
+    holders_note_outside_children(&examination->service->table, &incident);
     const bool was_glance = TAKE(examination->is_glance);
     const bool is_hung = diagnose(examination, &incident, has_job && !was_glance);
     const bool is_proved = is_hung && incident.confidence == CONFIDENCE_CERTAIN;
-    if (!is_proved && !was_glance && has_caught_holder_awake(&incident) &&
+    if (!is_proved && !was_glance && evidence_was_missed(&incident) &&
         examination->looks_missed++ < MAX_LOOKS_MISSED)
         examination->looks--;
     else if (is_hung)

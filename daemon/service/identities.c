@@ -78,8 +78,8 @@ static void on_environment_read(void *context, const struct worker_result *resul
         SWAP(process->environment, report.identity);
 }
 
-static const struct watched_process *parent_of(const struct identities *identities,
-                                               const struct watched_process *process)
+static const struct watched_process *parent_of_same_user(const struct identities *identities,
+                                                         const struct watched_process *process)
 {
     const struct watched_process *parent =
         table_find(&identities->service->table, process->sample.parent_pid);
@@ -92,7 +92,7 @@ void identities_learn(struct identities *identities, struct watched_process *pro
     learn_user(identities, process->sample.uid);
     if (!process->is_job || process->is_ignored || process->has_environment || process->has_crashed)
         return;
-    const struct watched_process *parent = parent_of(identities, process);
+    const struct watched_process *parent = parent_of_same_user(identities, process);
     if (parent && parent->environment.rank &&
         parent->sample.exec_count == process->sample.exec_count) {
         process->has_environment = true;
@@ -128,7 +128,8 @@ void identities_complete(const struct identities *identities, const struct watch
 {
     AUTO(identity_clear) struct identity read = TAKE(*identity);
     const struct user *user = find_user(identities, uid);
-    const struct watched_process *parent = watched ? parent_of(identities, watched) : NULL;
+    const struct watched_process *parent =
+        watched ? parent_of_same_user(identities, watched) : NULL;
     identity->user = user && user->is_known ? string_copy(user->name) : NULL;
     /* A process that was too brief to be listed is nearly always where its parent is. */
     const struct watched_process *placed = watched && watched->has_placement ? watched : parent;

@@ -3,15 +3,7 @@
  * kept busy. */
 #pragma once
 
-#include "file_records.h"
-#include "service/state.h"
-
-enum holding_kind {
-    HOLD_ROOT,
-    HOLD_DELETED_FILE,
-    HOLD_LOADER,
-    HOLD_INTERPRETER, /* what may be one, and only until it has been surveyed */
-};
+#include "service/holding.h"
 
 struct keeper *keeper_new(struct service *service);
 void keeper_free(struct keeper *keeper);

@@ -6,28 +6,12 @@
 
 static size_t process_position(const struct table *table, uint32_t pid)
 {
-    size_t low = 0, high = table->processes.count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (table->processes.items[middle]->pid < pid)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return VEC_COUNT_BEFORE(&table->processes, process, (*process)->pid < pid);
 }
 
 static size_t thread_position(const struct watched_process *process, uint32_t tid)
 {
-    size_t low = 0, high = process->threads.count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (process->threads.items[middle].tid < tid)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return VEC_COUNT_BEFORE(&process->threads, thread, thread->tid < tid);
 }
 
 struct watched_process *table_find(const struct table *table, uint32_t pid)
