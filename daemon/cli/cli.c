@@ -101,6 +101,13 @@ int cli_print(const char *text)
     return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+int cli_print_json(const struct schema *schema, const void *value)
+{
+    AUTO_FREE char *json = schema_to_text(schema, value);
+    AUTO_FREE char *line = string_format("%s\n", json);
+    return cli_print(line);
+}
+
 int cli_explain_service_error(int error, const char *refusal)
 {
     if (refusal)

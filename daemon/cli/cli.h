@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/text.h"
+#include "model/schema.h"
 
 #define EXIT_USAGE 2
 
@@ -36,6 +37,7 @@ bool cli_wants_colour(int fd);
 
 /* Writes to stdout and returns the exit status, explaining a failed write. */
 int cli_print(const char *text);
+int cli_print_json(const struct schema *schema, const void *value);
 
 /* Logs why a request to the service failed, and returns `error`. */
 int cli_explain_service_error(int error, const char *refusal);

@@ -34,6 +34,15 @@ static size_t text_width(void)
     return window.ws_col ? MIN(window.ws_col, WIDEST_TEXT) : WIDEST_TEXT;
 }
 
+static int print_checkup(const struct checkup *checkup, bool wants_json)
+{
+    if (wants_json)
+        return cli_print_json(&checkup_schema, checkup);
+    AUTO_TEXT struct text text = {0};
+    checkup_add_text(&text, checkup, cli_wants_colour(STDOUT_FILENO), text_width());
+    return cli_print(text.data);
+}
+
 int verb_doctor(int argc, char **argv)
 {
     uint64_t timeout = DEFAULT_TIMEOUT;
@@ -53,12 +62,6 @@ int verb_doctor(int argc, char **argv)
 
     AUTO(checkup_clear) struct checkup checkup = {0};
     checkup_run(&checkup, timeout);
-    AUTO_TEXT struct text text = {0};
-    if (wants_json) {
-        AUTO_FREE char *json = schema_to_text(&checkup_schema, &checkup);
-        text_format(&text, "%s\n", json);
-    } else {
-        checkup_add_text(&text, &checkup, cli_wants_colour(STDOUT_FILENO), text_width());
-    }
-    return cli_print(text.data) == EXIT_SUCCESS && checkup.ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    return print_checkup(&checkup, wants_json) == EXIT_SUCCESS && checkup.ok ? EXIT_SUCCESS
+                                                                             : EXIT_FAILURE;
 }

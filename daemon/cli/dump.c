@@ -53,12 +53,9 @@ int verb_dump(int argc, char **argv)
     AUTO(process_clear) struct process process = {0};
     if (read_process(pid, &process) < 0)
         return EXIT_FAILURE;
+    if (wants_json)
+        return cli_print_json(&process_schema, &process);
     AUTO_TEXT struct text text = {0};
-    if (wants_json) {
-        AUTO_FREE char *json = schema_to_text(&process_schema, &process);
-        text_format(&text, "%s\n", json);
-    } else {
-        report_process(&text, &process, style);
-    }
+    report_process(&text, &process, style);
     return cli_print(text.data);
 }

@@ -1,7 +1,7 @@
 /* mlmon list: one row an incident. */
-#include <pwd.h>
 #include <string.h>
 
+#include "base/accounts.h"
 #include "base/alloc.h"
 #include "cli/cli.h"
 #include "cli/list_groups.h"
@@ -68,8 +68,7 @@ static const char *user_name(struct table *table, const char *uid)
             return user->name;
     char *end;
     const uid_t number = strtoul(uid, &end, 10);
-    const struct passwd *account = end > uid && !*end ? getpwuid(number) : NULL;
-    char *name = string_printable(account ? account->pw_name : uid);
+    char *name = (end > uid && !*end ? accounts_user_name(number) : NULL) ?: string_printable(uid);
     return VEC_PUSH(&table->users, (struct user){string_copy(uid), name})->name;
 }
 

@@ -14,11 +14,9 @@
 
 static char *trimmed_lower_case(const char *text)
 {
-    char *copy = string_copy(text + strspn(text, " \t"));
+    char *copy = string_lower(text + strspn(text, " \t"));
     for (size_t end = strlen(copy); end > 0 && isspace((unsigned char)copy[end - 1]);)
         copy[--end] = '\0';
-    for (char *at = copy; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
     return copy;
 }
 

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <glob.h>
 #include <json.h>
-#include <pwd.h>
 
+#include "base/accounts.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -89,13 +89,9 @@ static bool parse_user(const char *verb, const char *text, struct query *query)
     if (*text && !text[strspn(text, "0123456789")]) {
         if (!cli_parse_number(verb, "--user", text, &uid))
             return false;
-    } else {
-        const struct passwd *account = getpwnam(text);
-        if (!account) {
-            cli_usage_error(verb, "--user: there is no user '%s' here; give the uid", text);
-            return false;
-        }
-        uid = account->pw_uid;
+    } else if (!accounts_find_user(text, &uid)) {
+        cli_usage_error(verb, "--user: there is no user '%s' here; give the uid", text);
+        return false;
     }
     string_replace(&query->user_id, string_format("%u", uid));
     query->filter.user_id = query->user_id;

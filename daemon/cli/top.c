@@ -44,13 +44,10 @@ static const char *read_first_node(struct node *node)
 
 static int print_node(const struct node *node, bool wants_json)
 {
+    if (wants_json)
+        return cli_print_json(&node_schema, node);
     AUTO_TEXT struct text text = {0};
-    if (wants_json) {
-        AUTO_FREE char *json = schema_to_text(&node_schema, node);
-        text_format(&text, "%s\n", json);
-    } else {
-        plain_add_node(&text, node, cli_wants_colour(STDOUT_FILENO));
-    }
+    plain_add_node(&text, node, cli_wants_colour(STDOUT_FILENO));
     return cli_print(text.data);
 }
 

@@ -54,12 +54,9 @@ int verb_trace_futex(int argc, char **argv)
     AUTO(futex_report_clear) struct futex_report report = {0};
     if (futex_trace(pid, duration, &report) < 0)
         return EXIT_FAILURE;
+    if (wants_json)
+        return cli_print_json(&futex_report_schema, &report);
     AUTO_TEXT struct text text = {0};
-    if (wants_json) {
-        AUTO_FREE char *json = schema_to_text(&futex_report_schema, &report);
-        text_format(&text, "%s\n", json);
-    } else {
-        report_futexes(&text, &report, style);
-    }
+    report_futexes(&text, &report, style);
     return cli_print(text.data);
 }

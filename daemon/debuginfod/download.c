@@ -111,7 +111,7 @@ void downloader_close(struct downloader *downloader)
     free(downloader);
 }
 
-bool build_id_is_valid(const char *build_id)
+static bool build_id_is_valid(const char *build_id)
 {
     const size_t length = strspn(build_id, "0123456789abcdef");
     return !build_id[length] && length >= 4 && length <= MAX_BUILD_ID_DIGITS && length % 2 == 0;

@@ -1,7 +1,6 @@
 #include "service/identities.h"
 
-#include <pwd.h>
-
+#include "base/accounts.h"
 #include "base/alloc.h"
 #include "service/gpu_inventory.h"
 #include "service/looks.h"
@@ -10,7 +9,6 @@
 #define USERS_KEPT 4096
 #define MAX_READING 64
 #define MAX_USER_LOOKUPS 8
-#define PASSWD_ENTRY_SIZE (16 * KIB)
 
 struct user {
     uint32_t uid;
@@ -33,10 +31,7 @@ struct reading {
 static void look_up_user(void *context)
 {
     struct user *user = context;
-    AUTO_FREE char *buffer = alloc_resize(NULL, PASSWD_ENTRY_SIZE, 1);
-    struct passwd entry, *found = NULL;
-    getpwuid_r(user->uid, &entry, buffer, PASSWD_ENTRY_SIZE, &found);
-    user->name = found ? string_copy(found->pw_name) : NULL;
+    user->name = accounts_user_name(user->uid);
 }
 
 static void on_user_found(void *context)

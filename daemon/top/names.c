@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
-#include <pwd.h>
 
+#include "base/accounts.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/hash.h"
@@ -48,14 +48,6 @@ static char *read_command(uint32_t pid)
     return string_printable(command);
 }
 
-static char *read_user(uint32_t uid)
-{
-    char strings[16 * KIB];
-    struct passwd entry, *found = NULL;
-    getpwuid_r(uid, &entry, strings, sizeof(strings), &found);
-    return found ? string_printable(found->pw_name) : NULL;
-}
-
 static struct name *find_or_add(uint64_t key)
 {
     size_t low = 0;
@@ -77,7 +69,8 @@ static void *read_queue(UNUSED void *nothing)
     while (cache.queue.count) {
         const uint64_t key = cache.queue.items[--cache.queue.count];
         pthread_mutex_unlock(&cache.lock);
-        char *text = key & USER_KEY ? read_user((uint32_t)key) : read_command((uint32_t)key);
+        char *text =
+            key & USER_KEY ? accounts_user_name((uint32_t)key) : read_command((uint32_t)key);
         pthread_mutex_lock(&cache.lock);
         struct name *name = find_or_add(key);
         string_replace(&name->text, text);

@@ -95,7 +95,7 @@ def ids(result):
 
 def test_filters_narrow_the_list(two_users, mlmon):
     assert ids(mlmon("list", "--json", "--job=7")) == ["aa1", "bb2"]
-    assert ids(mlmon("list", "--json", "--job=7", "--user=nobody")) == ["bb2"]
+    assert ids(mlmon("list", "--json", "--job=7", "--user=Nobody")) == ["bb2"]
     assert ids(mlmon("list", "--json", "--user=0", "--kind=crash", "--host=testnode")) == ["aa1"]
     assert "reason bb2" in mlmon("show", "--job=7").stdout
     assert_refused(mlmon("list", "--kind=hang"), 1, "no incidents match")
