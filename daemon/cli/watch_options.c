@@ -57,7 +57,7 @@ static int take_option(const char *verb, int option, const char *help,
     switch (option) {
     case OPTION_CONFIG:
         options->source.path = optarg;
-        return -1;
+        return *optarg ? -1 : cli_usage_error(verb, "--config needs a value");
     case OPTION_CHECK:
         options->only_check = true;
         return options->source.is_for_daemon ? -1

@@ -87,6 +87,13 @@ void signals_add_job(struct signals_bpf *signals, const struct process_sample *p
         bpf_map_update_elem(bpf_map__fd(signals->maps.jobs), &key, &(uint8_t){1}, BPF_ANY);
 }
 
+void signals_remove_job(struct signals_bpf *signals, const struct process_sample *process)
+{
+    const struct job_key key = {process->start_ns, process->exec_count, process->header.pid};
+    if (signals)
+        bpf_map_delete_elem(bpf_map__fd(signals->maps.jobs), &key);
+}
+
 void signals_add_interpreter(struct signals_bpf *signals, const struct file_key *file,
                              const struct python_walk *walk)
 {

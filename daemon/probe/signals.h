@@ -18,6 +18,7 @@ struct kernel_memory_layout signals_find_kernel_memory(const struct probe_setup 
 
 /* Has the probes report a SIGKILL of this process, or of a fork of it. */
 void signals_add_job(struct signals_bpf *signals, const struct process_sample *process);
+void signals_remove_job(struct signals_bpf *signals, const struct process_sample *process);
 
 /* Lets the probes copy the Python frames of processes that map this file. */
 void signals_add_interpreter(struct signals_bpf *signals, const struct file_key *file,

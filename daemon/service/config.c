@@ -1,7 +1,5 @@
 #include "service/config.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <stddef.h>
 
 #include "base/accounts.h"
@@ -80,7 +78,7 @@ static char *add_rules(struct config *config, UNUSED const struct key *key,
 /* "/sys/fs/cgroup/a/b/" is "/a/b". */
 static char *cgroup_pattern(const char *typed)
 {
-    if (string_starts_with(typed, CGROUP_MOUNT "/"))
+    if (string_matches(typed, CGROUP_MOUNT "|" CGROUP_MOUNT "/*"))
         typed += strlen(CGROUP_MOUNT);
     size_t length = strlen(typed);
     while (length && typed[length - 1] == '/')
@@ -128,6 +126,10 @@ static char *add_selectors(struct config *config, const struct key *key,
             char *problem = add_users(&config->selectors, selector, *item);
             if (problem)
                 return problem;
+        } else if (strpbrk(*item, " \t")) {
+            /* A command line, or a list without commas, would match nothing and not say so. */
+            return string_format("'%s' is not one name: use commas for a list, and ? for a space",
+                                 *item);
         } else {
             selector.pattern = selector.kind == SELECT_CGROUP ? cgroup_pattern(*item) : TAKE(*item);
             VEC_PUSH(&config->selectors, selector);
@@ -163,7 +165,8 @@ static char *set_hook(struct config *config, UNUSED const struct key *key,
     string_list_clear(command);
     string_replace(&config->hook_origin, string_copy(setting->origin));
     /* The quotes around a path with a space have gone with those of the value. */
-    if (*setting->value == '/' && access(setting->value, F_OK) == 0)
+    AUTO_FREE char *whole = path_from(setting, setting->value);
+    if (strchr(setting->value, '/') && access(whole, F_OK) == 0)
         VEC_PUSH(command, string_copy(setting->value));
     else if (!hook_command_split(setting->value, command))
         return string_copy("a quote is not closed");

@@ -245,10 +245,21 @@ static void read_member(struct member *member, const struct watched_process *wat
                                           .context = member});
 }
 
+/* A reload can change that between two looks. */
+static bool is_still_wanted(const struct examination *examination)
+{
+    const struct watched_process *suspect = find_watched(examination->members.items);
+    return examination->service->config.watch_hangs && !(suspect && suspect->is_ignored);
+}
+
 bool examination_continue(struct examination *examination)
 {
     if (examination->is_over || examination->pending)
         return !examination->is_over;
+    if (!is_still_wanted(examination)) {
+        end(examination, true);
+        return false;
+    }
     VEC_FOREACH(member, &examination->members) {
         const struct watched_process *watched = find_watched(member);
         if (watched && examination->looks < MAX_LOOKS)

@@ -111,6 +111,8 @@ void examiner_tick(struct examiner *examiner, uint64_t now)
             VEC_REMOVE(&examiner->under_way, i);
         }
     }
+    if (!examiner->service->config.watch_hangs)
+        return;
     const struct table *table = &examiner->service->table;
     size_t first = 0;
     while (first < table->processes.count &&

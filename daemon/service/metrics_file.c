@@ -49,11 +49,13 @@ int metrics_file_check(const char *path)
     /* The rename would replace even /dev/null. */
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
-    /* Not the usual draft, which a running daemon may be writing. */
-    AUTO_FREE char *draft = string_format("%s.try", path);
-    AUTO_CLOSE int fd = create_draft(draft);
+    /* Not the usual draft, nor one name: a daemon or another check may be at work. */
+    AUTO_FREE char *draft = string_format("%s.try.XXXXXX", path);
+    AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
     unlink(draft);
-    return MIN(fd, 0);
+    return 0;
 }
 
 static void write_file(void *context)

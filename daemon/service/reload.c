@@ -37,8 +37,11 @@ void reload_begin(struct reload *reload)
 {
     sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, clock_monotonic());
     reload->is_wanted_again = reload->is_reading;
-    if (reload->is_reading)
+    if (reload->is_reading) {
+        log_warning(
+            "this reload waits for an earlier one, which a file or a directory server holds up");
         return;
+    }
     reload->is_reading = true;
     errands_run(reload->service->errands, read_config, on_config_read, reload);
 }

@@ -61,8 +61,7 @@ static void scan(struct service *service)
     keeper_tick(service->keeper);
     deaths_tick(service->deaths);
     open_hangs_tick(service->open_hangs);
-    if (service->config.watch_hangs)
-        examiner_tick(service->examiner, now);
+    examiner_tick(service->examiner, now);
     VEC_FOREACH(process, &service->table.processes)
         load_notes_tick(service, *process, now);
     gpu_errors_tick(service->gpu_errors, now);

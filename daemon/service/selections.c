@@ -18,10 +18,14 @@ void selections_apply(struct service *service, struct watched_process *process)
 {
     const enum selection selection = selections_judge(service, process);
     process->is_ignored = selection == SELECTION_IGNORE;
-    if (selection == SELECTION_WATCH ? !process->is_job : process->is_job_by_choice) {
-        process->is_job = process->is_job_by_choice = selection == SELECTION_WATCH;
-        listings_expect_change(service->listings, process);
-    }
+    const bool is_chosen = selection == SELECTION_WATCH;
+    if (is_chosen ? process->is_job : !process->is_job_by_choice)
+        return;
+    /* The next listing makes a job of it again, if its libraries do. */
+    process->is_job = process->is_job_by_choice = is_chosen;
+    if (!is_chosen)
+        signals_remove_job(service->probes->signals, &process->sample);
+    listings_expect_change(service->listings, process);
 }
 
 enum selection selections_judge_death(const struct service *service,

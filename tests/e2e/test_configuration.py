@@ -61,6 +61,18 @@ def test_unreadable_file_is_explained(content, complaint, mlmon, workdir):
     assert result.returncode == 1 and "a.conf" in result.stderr and complaint in result.stderr
 
 
+def test_empty_name_of_a_file_is_refused(mlmon):
+    result = mlmon("daemon", "--config", "")
+    assert result.returncode == 2 and "--config needs a value" in result.stderr
+
+
+def test_relative_hook_may_have_a_space(mlmon, config, workdir):
+    (workdir / "page me").symlink_to("/bin/true")
+    config.write_text('on-incident = "./page me"\n')
+
+    assert mlmon("daemon", "--check", "--config", config).stdout == f"{config} is good\n"
+
+
 def test_run_takes_its_keys_from_the_file(mlmon, config, programs):
     config.write_text("dlopen = no\nignore-command = *\nmetrics-file = /no/such/folder/a.prom\n")
 
@@ -82,17 +94,21 @@ def test_ignored_processes_leave_no_incident(start_daemon, config, journal, jobs
     assert [incident.pid for incident in journal.incidents()] == [loud.pid]
 
 
-def test_watched_program_is_a_job(start_daemon, config, journal, jobs, programs):
-    config.write_text("watch-command = trainer\n")
+def test_program_is_a_job_while_it_is_watched(start_daemon, config, journal, jobs, programs):
+    config.write_text("watch-command = trainer, former\n")
     daemon = start_daemon("--config", config)
-    other, job = (jobs.start(programs("load", copy_as=name), "wait").ready()
-                  for name in ["other", "trainer"])
+    other, former, job = (jobs.start(programs("load", copy_as=name), "wait").ready()
+                          for name in ["other", "former", "trainer"])
     daemon.settle()
-    other.signal(signal.SIGKILL)
-    job.signal(signal.SIGKILL)
+    config.write_text("watch-command = trainer\n")
+    daemon.reload()
+    daemon.settle()
+    for each in other, former, job:
+        each.signal(signal.SIGKILL)
+        each.wait()
 
     journal.wait_for("kill", job.pid)
-    assert not journal.incidents(pid=other.pid)
+    assert [incident.pid for incident in journal.incidents()] == [job.pid]
 
 
 @pytest.mark.guest
@@ -165,3 +181,5 @@ def test_reload_that_is_stuck_holds_nothing_up(start_daemon, config, journal, jo
     journal.wait_for("crash", jobs.start(programs("crash")).pid)
     daemon.forget_notices()
     daemon.wait_for_notice("WATCHDOG=1")
+    daemon.job.signal(signal.SIGHUP)
+    daemon.job.wait_for_output("this reload waits for an earlier one")

@@ -1,5 +1,8 @@
+#include <pthread.h>
+
 #include "base/clock.h"
 #include "service/config_files.h"
+#include "service/metrics_file.h"
 #include "unit.h"
 
 static char *parse(struct config *config, const char *text)
@@ -38,6 +41,10 @@ TEST(an_error_names_the_file_the_line_and_the_cause)
         {"\r\n\r\nDlopen = maybe", "3: dlopen: 'maybe' is neither yes nor no"},
         {"ignore-user = 0, no-such-1", "1: ignore-user: there is no user 'no-such-1'"},
         {"ignore-user = 9-1", "1: ignore-user: there is no user '9-1'"},
+        {"watch-command = python a.py", "1: watch-command: 'python a.py' is not one name: use "
+                                        "commas for a list, and ? for a space"},
+        {"ignore-cgroup = a.slice b.slice", "1: ignore-cgroup: 'a.slice b.slice' is not one name: "
+                                            "use commas for a list, and ? for a space"},
         {"admin-group = no-such-1", "1: admin-group: there is no group 'no-such-1'"},
         {"on-incident = say 'a", "1: on-incident: a quote is not closed"},
         {"rules = r", "1: rules: cannot read /etc/x/r: No such file or directory"},
@@ -106,6 +113,7 @@ TEST(the_last_line_that_matches_selects)
         {"watch-cgroup = /system.slice", SELECTION_WATCH},
         {"watch-cgroup = /sys/fs/cgroup/system.slice/", SELECTION_WATCH},
         {"watch-cgroup = slurm*/job_7", SELECTION_WATCH},
+        {"watch-cgroup = /sys/fs/cgroup", SELECTION_WATCH},
         {"watch-cgroup = /", SELECTION_WATCH},
         {"watch-cgroup = /job_7, system, job_", SELECTION_NONE},
         {"ignore-command = *\nwatch-cgroup = job_*", SELECTION_WATCH},
@@ -123,6 +131,26 @@ TEST(the_last_line_that_matches_selects)
     }
 }
 
+static void *check_often(void *path)
+{
+    for (int i = 0; i < 500; i++)
+        if (metrics_file_check(path) < 0)
+            return path;
+    return NULL;
+}
+
+TEST(checks_of_one_metrics_file_do_not_disturb_each_other)
+{
+    AUTO_FREE char *path = string_format("/tmp/mlmon-test-%d.prom", getpid());
+    pthread_t other;
+    void *theirs;
+    assert_int_equal(pthread_create(&other, NULL, check_often, path), 0);
+    const void *ours = check_often(path);
+    pthread_join(other, &theirs);
+    assert_null(ours);
+    assert_null(theirs);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +160,7 @@ int main(void)
         cmocka_unit_test(paths_start_at_the_file_and_empty_values_clear),
         cmocka_unit_test(run_passes_over_the_keys_of_the_daemon),
         cmocka_unit_test(the_last_line_that_matches_selects),
+        cmocka_unit_test(checks_of_one_metrics_file_do_not_disturb_each_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
