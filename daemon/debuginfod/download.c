@@ -111,6 +111,7 @@ void downloader_close(struct downloader *downloader)
     free(downloader);
 }
 
+/* Lower-case hex digits, in pairs: nothing else may become part of a URL or of a path. */
 static bool build_id_is_valid(const char *build_id)
 {
     const size_t length = strspn(build_id, "0123456789abcdef");

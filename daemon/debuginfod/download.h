@@ -2,8 +2,6 @@
  * request, so no other command carries an HTTP client. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/cleanup.h"
 
 struct downloader;
@@ -12,9 +10,6 @@ struct downloader;
 int downloader_open(struct downloader **downloader);
 void downloader_close(struct downloader *downloader);
 DEFINE_POINTER_CLEANUP(struct downloader *, downloader_close)
-
-/* Lower-case hex digits, in pairs: nothing else may become part of a URL or of a path. */
-bool build_id_is_valid(const char *build_id);
 
 /* Returns a descriptor, or a negative errno. All downloads share one limit of time. */
 int downloader_fetch(struct downloader *downloader, const char *build_id);

@@ -16,7 +16,7 @@ static const struct field finding_fields[] = {
     FIELD(finding, remedy, STRING),
     FIELD(finding, is_provisional, BOOL),
 };
-DEFINE_SCHEMA(finding);
+static DEFINE_SCHEMA(finding);
 
 static const struct field checkup_fields[] = {
     FIELD(checkup, version, STRING),

@@ -24,7 +24,7 @@ struct checkup {
     VEC(struct finding) checks;
 };
 
-extern const struct schema finding_schema, checkup_schema;
+extern const struct schema checkup_schema;
 extern const char *const status_names[];
 
 void checkup_clear(struct checkup *checkup);

@@ -10,7 +10,6 @@
 #include "service/client.h"
 #include "service/config_files.h"
 
-#define MAX_NODE_SIZE (64 * MIB)
 #define RESTART "'systemctl restart mlmon'"
 
 void check_configuration(void)
@@ -125,11 +124,8 @@ void check_service(void)
     AUTO_FREE char *refusal = NULL;
     AUTO_CLOSE int fd =
         client_ask(CONTROL_SOCKET, &(struct request){.kind = REQUEST_NODE}, &refusal);
-    AUTO_TEXT struct text body = {0};
     AUTO(node_clear) struct node node = {0};
-    const int result = fd < 0 ? fd
-                              : io_read_all(fd, MAX_NODE_SIZE, &body)
-                                    ?: schema_from_text(&node_schema, body.data, body.length, &node);
+    const int result = fd < 0 ? fd : client_read_answer(fd, &node_schema, &node);
     if (result == -ENOENT) {
         found(name, STATUS_WARN, "as root, run 'systemctl start mlmon' or 'mlmon daemon'",
               "none listens on " CONTROL_SOCKET ", so nothing watches this node");
@@ -137,7 +133,7 @@ void check_service(void)
     }
     if (result < 0) {
         found(name, STATUS_FAIL, remedy, "no answer came on " CONTROL_SOCKET ": %s",
-              result == -EPERM ? "its owner is not root" : string_or(refusal, strerror(-result)));
+              string_or(refusal, strerror(-result)));
         return;
     }
     struct ucred peer = {0};

@@ -41,6 +41,7 @@ static const struct field node_fields[] = {
     FIELD(node, version, STRING),
     FIELD(node, time_us, U64),
     FIELD(node, is_own_only, BOOL),
+    FIELD(node, has_other_pids, BOOL),
     FIELD(node, jobs, U32, .always = true),
     FIELD(node, threads, U32, .always = true),
     FIELD(node, open_hangs, U32, .always = true),

@@ -39,9 +39,10 @@ struct node_incident {
 
 struct node {
     char *host;
-    char *version;    /* of the daemon */
-    uint64_t time_us; /* of the scan, since the epoch */
-    bool is_own_only; /* the caller sees only its own processes and incidents */
+    char *version;       /* of the daemon */
+    uint64_t time_us;    /* of the scan, since the epoch */
+    bool is_own_only;    /* the caller sees only its own processes and incidents */
+    bool has_other_pids; /* than the caller's PID namespace has */
     uint32_t jobs, threads, open_hangs;
     uint32_t recent_crashes; /* in the last hour */
     uint64_t lost_records;

@@ -1,7 +1,6 @@
 #include "service/answers.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "service/looks.h"
@@ -62,10 +61,7 @@ static struct worker_request request_for(const struct peer *peer, enum worker_ta
 static void answer_dump(struct service *service, struct connection *connection,
                         const struct peer *peer, uint32_t pid)
 {
-    AUTO_FREE char *path = string_format("/proc/%u/ns/pid", peer->pid);
-    struct stat namespace;
-    if (stat(path, &namespace) < 0 ||
-        namespace.st_ino != service->probes->setup.scope.pid_namespace) {
+    if (peer->has_other_pids) {
         connection_refuse(connection,
                           "you are in another PID namespace than the service, so pids differ");
         return;

@@ -12,7 +12,13 @@
 #define MAX_REFUSAL_SIZE 1024
 #define MAX_ANSWER_SIZE (64 * MIB)
 
-static int connect_to(const char *path)
+/* On a socket with a timeout, EAGAIN means that it has passed. */
+static int name_timeout(int error)
+{
+    return error == -EAGAIN ? -ETIMEDOUT : error;
+}
+
+static int connect_to(const char *path, char **refusal)
 {
     const struct timeval patience = {.tv_sec = PATIENCE_S};
     struct sockaddr_un address;
@@ -21,12 +27,14 @@ static int connect_to(const char *path)
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
         setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0 ||
         connect(fd, (struct sockaddr *)&address, length) < 0)
-        return errno == ECONNREFUSED ? -ENOENT : -errno;
+        return errno == ECONNREFUSED ? -ENOENT : name_timeout(-errno);
 
     struct ucred peer;
     socklen_t size = sizeof(peer);
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != 0)
-        return -EPERM;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != 0) {
+        string_replace(refusal, string_format("what listens on %s is not run by root", path));
+        return -EREMOTE;
+    }
     return take_fd(&fd);
 }
 
@@ -36,7 +44,7 @@ static int read_refusal(int fd, char **refusal)
     for (char byte; line.length < MAX_REFUSAL_SIZE; text_append(&line, &byte, 1)) {
         const ssize_t size = TEMP_FAILURE_RETRY(read(fd, &byte, 1));
         if (size <= 0)
-            return size == 0 ? -ECONNRESET : errno == EAGAIN ? -ETIMEDOUT : -errno;
+            return size == 0 ? -ECONNRESET : name_timeout(-errno);
         if (byte == '\n')
             break;
     }
@@ -48,7 +56,7 @@ static int read_refusal(int fd, char **refusal)
 
 int client_ask(const char *socket_path, const struct request *request, char **refusal)
 {
-    AUTO_CLOSE int fd = connect_to(socket_path);
+    AUTO_CLOSE int fd = connect_to(socket_path, refusal);
     if (fd < 0)
         return fd;
     AUTO_FREE char *json = schema_to_text(&request_schema, request);
@@ -58,15 +66,18 @@ int client_ask(const char *socket_path, const struct request *request, char **re
     return read_refusal(fd, refusal) ?: take_fd(&fd);
 }
 
+int client_read_answer(int fd, const struct schema *schema, void *answer)
+{
+    AUTO_TEXT struct text body = {0};
+    return name_timeout(io_read_all(fd, MAX_ANSWER_SIZE, &body))
+               ?: schema_from_text(schema, body.data, body.length, answer);
+}
+
 static int ask_for(const char *socket_path, const struct request *request,
                    const struct schema *schema, void *answer, char **refusal)
 {
     AUTO_CLOSE int fd = client_ask(socket_path, request, refusal);
-    AUTO_TEXT struct text body = {0};
-    if (fd < 0)
-        return fd;
-    return io_read_all(fd, MAX_ANSWER_SIZE, &body)
-               ?: schema_from_text(schema, body.data, body.length, answer);
+    return fd < 0 ? fd : client_read_answer(fd, schema, answer);
 }
 
 int client_node(const char *socket_path, struct node *node, char **refusal)

@@ -1,6 +1,6 @@
 /* The client's end of the control socket. These block, for at most about 20 s. Each returns a
- * negative errno; -ENOENT means that no service listens, and -EREMOTE that it refused, with its
- * reason in *refusal, which the caller frees. */
+ * negative errno; -ENOENT means that no service listens, and -EREMOTE that it refused or is not
+ * root's, with its reason in *refusal, which the caller frees. */
 #pragma once
 
 #include <sys/types.h>
@@ -10,6 +10,7 @@
 
 /* Returns a descriptor from which to read the body of the answer. */
 int client_ask(const char *socket_path, const struct request *request, char **refusal);
+int client_read_answer(int fd, const struct schema *schema, void *answer);
 
 int client_node(const char *socket_path, struct node *node, char **refusal);
 int client_dump(const char *socket_path, uint32_t pid, struct process *process, char **refusal);

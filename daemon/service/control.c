@@ -158,6 +158,14 @@ static bool is_in_group(int fd, uint32_t primary, uint32_t group)
     return primary == group;
 }
 
+static bool has_other_pids(const struct control *control, pid_t pid)
+{
+    AUTO_FREE char *path = string_format("/proc/%d/ns/pid", pid);
+    struct stat namespace;
+    return stat(path, &namespace) < 0 ||
+           namespace.st_ino != control->service->probes->setup.scope.pid_namespace;
+}
+
 static bool take_allowance(struct control *control, uint32_t uid)
 {
     const uint64_t now = clock_monotonic();
@@ -216,7 +224,9 @@ static int on_connection(UNUSED sd_event_source *source, int listener, UNUSED ui
     struct connection *connection = *VEC_PUSH(&control->connections, NEW(struct connection));
     const bool is_admin = config->has_admin_group && is_in_group(fd, user.gid, config->admin_group);
     *connection = (struct connection){
-        control, take_fd(&fd), {user.uid, user.gid, user.pid, user.uid == 0 || is_admin}};
+        control,
+        take_fd(&fd),
+        {user.uid, user.gid, has_other_pids(control, user.pid), user.uid == 0 || is_admin}};
     connection->deadline = timer_add(control->service->loop, on_deadline, connection);
     timer_advance(connection->deadline, clock_monotonic() + CLIENT_PATIENCE);
     sd_event_add_io(control->service->loop, &connection->io, connection->fd, EPOLLIN, on_ready,

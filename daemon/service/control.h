@@ -7,8 +7,8 @@
 
 struct peer {
     uint32_t uid, gid;
-    uint32_t pid;  /* 0 if it is outside our PID namespace */
-    bool sees_all; /* root, or a member of the admin group */
+    bool has_other_pids; /* it is in another PID namespace */
+    bool sees_all;       /* root, or a member of the admin group */
 };
 
 struct connection;

@@ -59,6 +59,7 @@ void node_view(struct service *service, const struct peer *peer, struct node *no
     node->version = string_copy(MLMON_VERSION);
     node->time_us = service->scanned_at_us;
     node->is_own_only = !peer->sees_all;
+    node->has_other_pids = peer->has_other_pids;
     node->lost_records = service->lost_records;
     node->own_cpu_ppm = service->cost.cpu_ppm;
     node->own_memory_kib = own_memory_kib();

@@ -6,15 +6,17 @@
 
 #define MAX_ADDRESSES_PER_FILE 1024
 
-static void add_version(struct text *version, int fd)
+static bool add_version(struct text *version, int fd)
 {
-    struct stat status = {0};
-    fstat(fd, &status);
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return false;
     text_format(version, "%lx:%lx:%lx:%lx.%lx ", status.st_dev, status.st_ino, status.st_size,
                 status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    return true;
 }
 
-/* NULL for the vDSO, which is a new file at each look. */
+/* NULL for the vDSO, which is a new file at each look, and for a stale file. */
 static struct named_file *find_or_add_file(struct images *images, struct image *image)
 {
     struct known_names *known = images->snapshot->known_names;
@@ -22,9 +24,9 @@ static struct named_file *find_or_add_file(struct images *images, struct image *
         return NULL;
     const struct debug_file *debug_file = image_debug_file(image);
     AUTO_TEXT struct text version = {0};
-    add_version(&version, image->module->fd);
-    if (debug_file)
-        add_version(&version, debug_file->fd);
+    if (!add_version(&version, image->module->fd) ||
+        (debug_file && debug_file->fd >= 0 && !add_version(&version, debug_file->fd)))
+        return NULL;
     VEC_FOREACH(file, &known->files)
         if (string_equals(file->version, version.data))
             return file;

@@ -1,5 +1,6 @@
 #include "top/listing.h"
 
+#include "top/names.h"
 #include "top/process_tree.h"
 
 static void entry_clear(struct entry *entry)
@@ -41,6 +42,7 @@ void listing_fill(entry_list *entries, const struct node *node, const struct act
                   const struct arrangement *arrangement)
 {
     listing_clear(entries);
+    names_follow(node);
     VEC_FOREACH(row, &node->rows) {
         struct entry entry = {.row = row};
         for (size_t i = 0; i < COLUMN_COUNT; i++)

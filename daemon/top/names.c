@@ -36,6 +36,8 @@ static struct {
     uint64_t progress_at, swept_at;
 } cache = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+static bool has_other_pids;
+
 static char *read_command(uint32_t pid)
 {
     AUTO_FREE char *path = string_format("/proc/%" PRIu32 "/cmdline", pid);
@@ -124,10 +126,16 @@ static char *look_up(uint64_t key, uint64_t version)
     return text;
 }
 
+void names_follow(const struct node *node)
+{
+    has_other_pids = node->has_other_pids;
+}
+
 char *names_command(const struct node_row *row)
 {
-    return look_up(row->pid, hash_string(hash_string(HASH_START, row->comm), row->exe))
-               ?: string_printable(string_or(row->comm, "?"));
+    const uint64_t version = hash_string(hash_string(HASH_START, row->comm), row->exe);
+    char *command = has_other_pids ? NULL : look_up(row->pid, version);
+    return command ?: string_printable(string_or(row->comm, "?"));
 }
 
 char *names_user(uint32_t uid)

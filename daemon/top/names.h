@@ -4,6 +4,9 @@
 
 #include "model/node.h"
 
+/* Says whose rows are named from now on: our /proc may have other processes under its pids. */
+void names_follow(const struct node *node);
+
 /* Both return a printable copy at once. */
 char *names_command(const struct node_row *row);
 char *names_user(uint32_t uid);

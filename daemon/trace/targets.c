@@ -141,6 +141,14 @@ void targets_advance(struct targets *targets)
         advance(targets->tracer, *target);
 }
 
+/* mlmon and its workers descend from a traced shell, and each call of theirs would cause more. */
+static bool is_own(const struct targets *targets, const struct process_sample *process)
+{
+    const uint32_t self = getpid();
+    return targets->tracer->options.pid &&
+           (process->header.pid == self || process->parent_pid == self);
+}
+
 static void begin_listing(struct targets *targets, const struct process_detail *process)
 {
     struct target *target = find(targets, process->sample.header.pid);
@@ -157,7 +165,8 @@ void targets_add_record(struct targets *targets, const struct record *record)
     struct target *target = find(targets, record->header.pid);
     if (record->header.type == RECORD_LIBRARIES_BEGIN) {
         const struct process_detail process = RECORD_AS(process_detail, record);
-        begin_listing(targets, &process);
+        if (!is_own(targets, &process.sample))
+            begin_listing(targets, &process);
     } else if (target && record->header.type == RECORD_LIBRARY) {
         const struct mapping_record mapping = RECORD_AS(mapping_record, record);
         const struct traced_file *file =

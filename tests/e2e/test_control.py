@@ -2,6 +2,7 @@
 import json
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +18,17 @@ client = socket.socket(socket.AF_UNIX)
 client.connect("{SOCKET}")
 client.sendall(sys.argv[1].encode() + b"\\n")
 print(client.makefile().read())
+"""
+
+IMPOSTOR = f"""
+import os, signal, socket
+os.makedirs(os.path.dirname("{SOCKET}"), exist_ok=True)
+server = socket.socket(socket.AF_UNIX)
+server.bind("{SOCKET}")
+os.setuid({BOB})
+server.listen()
+print("listening", flush=True)
+signal.pause()
 """
 
 HOARD = f"""
@@ -173,3 +185,23 @@ def test_second_dump_has_the_same_names_until_debug_files_come(daemon, jobs, mlm
     assert stacks() == first and "qsort" in str(first) and "grow_frames" not in str(first)
     hidden.rename(hidden.with_name("later.debug"))
     assert "grow_frames" in str(stacks())
+
+
+def test_client_in_another_pid_namespace_does_not_mix_up_pids(start_daemon, jobs):
+    start_daemon()
+    inside = ["unshare", "--pid", "--fork", "--mount-proc", bed.MLMON]
+    top, dump = jobs.start(*inside, "top", "--once"), jobs.start(*inside, "dump", 1)
+
+    assert top.wait() == 0
+    [first] = [row for row in top.output.splitlines() if row.split()[:2] == ["1", "root"]]
+    assert "--once" not in first
+    assert dump.wait() == 0 and "mlmon dump 1" in dump.output
+
+
+def test_socket_of_another_user_than_root_is_not_trusted(jobs, mlmon):
+    Path(SOCKET).unlink(missing_ok=True)
+    jobs.start(bed.PYTHON, "-c", IMPOSTOR).wait_for_output("listening")
+
+    result = mlmon("top", "--once")
+    Path(SOCKET).unlink()
+    assert result.returncode == 1 and "is not run by root" in result.stderr

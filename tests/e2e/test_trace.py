@@ -136,6 +136,13 @@ def test_running_process_is_traced_and_a_bystander_is_not(jobs, load):
     assert "6 calls of store::put" in tracer.output
 
 
+def test_trace_of_its_own_shell_leaves_mlmon_out(jobs):
+    shell = jobs.start("sh", "-c", '"$0" trace sd_event_run -p $$; exit', bed.MLMON)
+
+    shell.wait_for_output("Ctrl-C")
+    assert "nothing matches yet" in shell.output
+
+
 @pytest.mark.parametrize("ending", [signal.SIGALRM, signal.SIGKILL])
 def test_held_command_goes_on_when_mlmon_dies(ending, jobs, programs):
     tracer = jobs.start(bed.MLMON, "trace", "store::put", "--", programs("load"), "wait",
