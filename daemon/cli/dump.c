@@ -2,8 +2,8 @@
 #include "service/dump.h"
 
 #include "cli/cli.h"
+#include "control/client.h"
 #include "report/text.h"
-#include "service/client.h"
 
 static const char help[] =
     "usage: mlmon dump [OPTION...] PID\n"

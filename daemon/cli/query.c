@@ -10,8 +10,8 @@
 #include "base/log.h"
 #include "cli/cli.h"
 #include "cli/moment.h"
+#include "control/client.h"
 #include "model/incident.h"
-#include "service/client.h"
 
 enum {
     OPTION_FILE = 256,

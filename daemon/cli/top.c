@@ -3,7 +3,7 @@
 #include <locale.h>
 
 #include "cli/cli.h"
-#include "service/client.h"
+#include "control/client.h"
 #include "service/private_service.h"
 #include "top/live.h"
 #include "top/plain.h"

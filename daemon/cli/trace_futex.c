@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "cli/cli.h"
 #include "report/futex_text.h"
-#include "service/futex_trace.h"
+#include "trace/futex_trace.h"
 
 #define DEFAULT_DURATION (5 * SECOND)
 #define MAX_DURATION MINUTE

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "service/config_files.h"
+#include "config/config_files.h"
 #include "service/service.h"
 
 #define WATCH_OPTIONS_HELP                                                                         \

@@ -7,9 +7,9 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/forked.h"
 #include "base/io.h"
 #include "service/confine.h"
-#include "service/forked.h"
 #include "stack/demangle.h"
 #include "stack/source.h"
 

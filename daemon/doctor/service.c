@@ -6,9 +6,9 @@
 
 #include "base/alloc.h"
 #include "base/io.h"
+#include "config/config_files.h"
+#include "control/client.h"
 #include "doctor/checks.h"
-#include "service/client.h"
-#include "service/config_files.h"
 
 #define RESTART "'systemctl restart mlmon'"
 

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
-#include "service/config_files.h"
+#include "config/config_files.h"
 #include "service/service.h"
 
 static int on_client_gone(sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,

@@ -1,7 +1,7 @@
 /* Reads the configuration again, off the event loop, and keeps the old one if the new is bad. */
 #pragma once
 
-#include "service/config_files.h"
+#include "config/config_files.h"
 #include "service/service.h"
 
 /* Must outlive the service, since a reading can be stuck on a file. */

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "service/control.h"
+#include "control/control.h"
 #include "service/deaths.h"
 #include "service/dispatch.h"
 #include "service/examiner.h"

@@ -4,8 +4,8 @@
 #include <sys/types.h>
 #include <systemd/sd-event.h>
 
+#include "config/config.h"
 #include "report/sink.h"
-#include "service/config.h"
 
 struct service_options {
     bool only_descendants;

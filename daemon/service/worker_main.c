@@ -14,16 +14,16 @@
 #include "capture/patience.h"
 #include "capture/stderr_tail.h"
 #include "capture/targets.h"
+#include "control/requester.h"
 #include "model/records.h"
 #include "model/survey.h"
 #include "probe/waits.h"
 #include "service/analysis.h"
 #include "service/confine.h"
-#include "service/futex_worker.h"
-#include "service/requester.h"
 #include "service/worker_protocol.h"
 #include "stack/elf_symbols.h"
 #include "stack/python/python.h"
+#include "trace/futex_worker.h"
 #include "trace/worker_tasks.h"
 
 #define MAX_RECORDS_SIZE (64 * MIB)

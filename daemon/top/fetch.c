@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/io.h"
-#include "service/client.h"
+#include "control/client.h"
 #include "top/background.h"
 
 static int ask(struct fetch *fetch)

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/ini_file.h"
+#include "config/config_files.h"
 #include "fuzz.h"
-#include "service/config_files.h"
 
 #define PATH "/etc/mlmon.conf"
 #define DIVIDER "\n---\n"

@@ -1,7 +1,7 @@
 #include <pthread.h>
 
 #include "base/clock.h"
-#include "service/config_files.h"
+#include "config/config_files.h"
 #include "service/metrics_file.h"
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "service/control.h"
+#include "control/control.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,8 +10,8 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "service/answers.h"
-#include "service/control_address.h"
+#include "control/answers.h"
+#include "control/control_address.h"
 
 #define MAX_CONNECTIONS_PER_USER 8
 #define MAX_CONNECTIONS 256 /* root is let in beyond it */

@@ -1,4 +1,4 @@
-#include "service/forked.h"
+#include "base/forked.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "service/config.h"
+#include "config/config.h"
 
 #include <stddef.h>
 
@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/ini_file.h"
-#include "service/hook_command.h"
+#include "config/hook_command.h"
 
 #define DEFAULT_HANG_AFTER (60 * SECOND)
 #define SHORTEST_HANG_AFTER SECOND

@@ -1,4 +1,4 @@
-#include "service/futex_trace.h"
+#include "trace/futex_trace.h"
 
 #include <inttypes.h>
 #include <poll.h>

@@ -1,7 +1,7 @@
 /* What each request over the control socket gets. */
 #pragma once
 
-#include "service/control.h"
+#include "control/control.h"
 
 void answer_request(struct service *service, struct connection *connection, const struct peer *peer,
                     const struct request *request);

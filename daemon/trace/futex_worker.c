@@ -1,4 +1,4 @@
-#include "service/futex_worker.h"
+#include "trace/futex_worker.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

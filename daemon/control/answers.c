@@ -1,10 +1,10 @@
-#include "service/answers.h"
+#include "control/answers.h"
 
 #include <errno.h>
 
 #include "base/alloc.h"
+#include "control/node_view.h"
 #include "service/looks.h"
-#include "service/node_view.h"
 #include "service/recent.h"
 #include "service/reports.h"
 #include "service/scans.h"

@@ -1,4 +1,4 @@
-#include "service/config_files.h"
+#include "config/config_files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/ini_file.h"
-#include "service/hook_command.h"
+#include "config/hook_command.h"
 #include "service/metrics_file.h"
 
 #define MAX_DROP_INS 256

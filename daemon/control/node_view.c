@@ -1,10 +1,10 @@
-#include "service/node_view.h"
+#include "control/node_view.h"
 
 #include <sys/utsname.h>
 
 #include "base/alloc.h"
+#include "control/answers.h"
 #include "model/self_test.h"
-#include "service/answers.h"
 #include "service/identities.h"
 #include "service/open_hangs.h"
 #include "service/recent.h"

@@ -1,4 +1,4 @@
-#include "service/hook_command.h"
+#include "config/hook_command.h"
 
 #include <ctype.h>
 #include <errno.h>

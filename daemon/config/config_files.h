@@ -1,7 +1,7 @@
 /* Puts a configuration together: the defaults, the file, its drop-ins, and then the flags. */
 #pragma once
 
-#include "service/config.h"
+#include "config/config.h"
 
 #define CONFIG_PATH "/etc/mlmon/mlmon.conf"
 

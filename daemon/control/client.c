@@ -1,4 +1,4 @@
-#include "service/client.h"
+#include "control/client.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/io.h"
-#include "service/control_address.h"
+#include "control/control_address.h"
 
 #define PATIENCE_S 20
 #define MAX_REFUSAL_SIZE 1024

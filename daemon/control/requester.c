@@ -1,4 +1,4 @@
-#include "service/requester.h"
+#include "control/requester.h"
 
 #include <errno.h>
 #include <fcntl.h>
