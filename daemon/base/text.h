@@ -46,6 +46,12 @@ bool string_ends_with(const char *string, const char *suffix);
 /* `patterns` is a list of shell globs, separated by '|'. */
 bool string_matches(const char *string, const char *patterns);
 
+/* As string_equals(), but two NULLs are the same. */
+static inline bool string_same(const char *string, const char *other)
+{
+    return string == other || string_equals(string, other);
+}
+
 /* What follows the last slash; NULL for NULL. */
 const char *path_base_name(const char *path);
 

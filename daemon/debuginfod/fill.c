@@ -1,16 +1,13 @@
 #include "debuginfod/fill.h"
 
-#include <json.h>
-
 #include "base/alloc.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "debuginfod/naming.h"
 #include "stack/addresses.h"
 
 #define MAX_MODULES 64
 #define MAX_INLINED_CALLS 64
-
-DEFINE_POINTER_CLEANUP(struct json_object *, json_object_put)
 
 /* One build id's frames that have no line. */
 struct wanted {

@@ -39,7 +39,7 @@ static bool explain_other_signal(const struct crash *crash)
             return crash_conclude(crash, meaning->cause, string_copy(meaning->why), meaning->next);
     return crash_conclude(crash, "signal-raised",
                           string_format("the program raised %s itself", crash->signal->name),
-                          "its reason is usually the last thing on the job's stderr.");
+                          NEXT_WITHOUT_WORDS);
 }
 
 /* What the loader was doing matters more than how it went wrong. */

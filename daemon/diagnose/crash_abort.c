@@ -8,9 +8,6 @@
 #define FRAMES_OF_AN_ABORT 16
 #define MAX_QUOTE_BYTES 240
 
-static const char next_without_words[] =
-    "its reason is usually the last thing on the job's stderr.";
-
 static const struct {
     const char *message, *cause, *meaning, *next;
 } libc_meanings[] = {
@@ -86,7 +83,7 @@ static bool explain_exception(const struct crash *crash)
     const char *lead = "the C++ runtime terminated the program";
     return crash_conclude(crash, "uncaught-exception",
                           line ? quoted(lead, *line) : string_copy(lead),
-                          line ? NEXT_FOR_BUG : next_without_words);
+                          line ? NEXT_FOR_BUG : NEXT_WITHOUT_WORDS);
 }
 
 /* In a namespace's first process SIGABRT is ignored, and abort() ends in a fault instead. */
@@ -116,7 +113,7 @@ bool crash_explain_abort(const struct crash *crash)
     char *const *telling = find_line(lines, "Fatal Python error: *: *|OMP: Error*|*Check failed*");
     if (!telling && !last_line)
         return crash_conclude(crash, "abort", string_copy("the program aborted itself"),
-                              next_without_words);
+                              NEXT_WITHOUT_WORDS);
     return crash_conclude(crash, "abort",
                           telling
                               ? quoted("the program aborted itself; stderr has", *telling)

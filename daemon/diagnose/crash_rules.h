@@ -5,6 +5,7 @@
 
 #define NEXT_FOR_BUG                                                                               \
     "a bug in that code or in what it was given: send this report to its maintainers."
+#define NEXT_WITHOUT_WORDS "its reason is usually the last thing on the job's stderr."
 
 struct crash {
     struct incident *incident;

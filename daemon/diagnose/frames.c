@@ -9,7 +9,7 @@
 
 bool frame_is_loader(const struct frame *frame)
 {
-    return frame_is_in_module(frame, "ld-linux*|ld-2.*.so");
+    return frame_is_in_module(frame, LOADER_FILES);
 }
 
 bool frame_is_system(const struct frame *frame)
@@ -67,7 +67,8 @@ struct stack stack_from(const struct stack *stack, const struct frame *frame)
                  : *stack;
 }
 
-char *frame_label(const struct frame *frame)
+/* "function (libx.so)", "function (file.c:12)" or "libx.so+0x1234". */
+static char *frame_label(const struct frame *frame)
 {
     const char *module = path_base_name(frame->module);
     if (!frame->function)
@@ -87,7 +88,8 @@ static void add_step(struct text *look, const struct frame *frame)
     text_add(look, label);
 }
 
-bool frame_is_python_library(const struct frame *frame)
+/* Of the standard library or of an installed package. */
+static bool is_python_library(const struct frame *frame)
 {
     return string_matches(frame->file, "*/site-packages/*|*/dist-packages/*|*/lib/python[23]*/*|"
                                        "*/lib64/python[23]*/*|<frozen *");
@@ -108,7 +110,7 @@ const struct frame *stack_innermost_python(const struct stack *stack, bool only_
 {
     VEC_FOREACH(frame, &stack->frames)
         if (frame->language == LANGUAGE_PYTHON && !frame->plumbing &&
-            !(only_own && frame_is_python_library(frame)))
+            !(only_own && is_python_library(frame)))
             return frame;
     return NULL;
 }

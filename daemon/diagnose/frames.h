@@ -10,8 +10,6 @@ bool frame_is_openmp(const struct frame *frame);
 
 /* A native frame of CPython itself. */
 bool frame_is_interpreter(const struct frame *frame);
-/* A Python frame of the standard library or of an installed package. */
-bool frame_is_python_library(const struct frame *frame);
 
 /* NULL if there is none. `only_own` leaves out libraries. */
 const struct frame *stack_innermost_python(const struct stack *stack, bool only_own);
@@ -27,9 +25,6 @@ const struct frame *stack_initializer(const struct stack *stack);
 
 /* A view of the stack from `frame` outwards; of all of it for NULL. */
 struct stack stack_from(const struct stack *stack, const struct frame *frame);
-
-/* "function (libx.so)", "function (file.c:12)" or "libx.so+0x1234". */
-char *frame_label(const struct frame *frame);
 
 /* Where a person should start reading this stack; NULL if it is empty. */
 char *stack_look(const struct stack *stack);

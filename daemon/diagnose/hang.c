@@ -15,20 +15,12 @@ static const struct {
     {find_unproved},
 };
 
-static bool has_culprit(const struct incident *incident, const struct process *process)
-{
-    VEC_FOREACH(id, &incident->culprits)
-        if (id->pid == process->pid)
-            return true;
-    return false;
-}
-
 static char *activity_of(const struct scene *scene, const struct process *process,
                          const struct process *subject)
 {
     const struct actor *main = scene_main_thread(scene, process);
     const struct frame *call = main ? main->matches[RULE_COLLECTIVE].frame : NULL;
-    if (has_culprit(scene->incident, process))
+    if (incident_blames(scene->incident, process))
         return string_copy("stuck too");
     if (call && call->function)
         return string_format("in %.*s", (int)frame_name_length(call), call->function);

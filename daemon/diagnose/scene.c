@@ -18,6 +18,14 @@ static const struct process *job_root(const struct incident *incident,
     return process;
 }
 
+static bool is_known(const struct thread *thread, const struct hang_criteria *criteria)
+{
+    for (size_t i = 0; i < criteria->known_count; i++)
+        if (criteria->known[i].tid == thread->tid)
+            return true;
+    return false;
+}
+
 static bool is_covered(const struct incident *incident, const struct process *process,
                        const struct hang_criteria *criteria)
 {
@@ -47,7 +55,7 @@ static void add_process(struct scene *scene, const struct process *process,
         actor->is = suspect_of(process, thread);
         actor->thread = thread;
         actor->wait = &thread->wait;
-        actor->is_known = suspect_is_known(&actor->is, criteria);
+        actor->is_known = is_known(thread, criteria);
         actor->is_covered = covered;
     }
 }

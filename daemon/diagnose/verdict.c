@@ -26,14 +26,6 @@ bool suspect_has_waited(const struct suspect *suspect, uint64_t duration_ms)
            thread->motion_ms >= duration_ms;
 }
 
-bool suspect_is_known(const struct suspect *suspect, const struct hang_criteria *criteria)
-{
-    for (size_t i = 0; i < criteria->known_count; i++)
-        if (criteria->known[i].tid == suspect->thread->tid)
-            return true;
-    return false;
-}
-
 static bool is_culprit(const struct incident *incident, const struct thread *thread)
 {
     VEC_FOREACH(id, &incident->culprits)

@@ -17,7 +17,6 @@ struct suspect suspect_of(const struct process *process, const struct thread *th
 
 /* Whether it has been blocked, or has repeated one wait, for at least this long. */
 bool suspect_has_waited(const struct suspect *suspect, uint64_t duration_ms);
-bool suspect_is_known(const struct suspect *suspect, const struct hang_criteria *criteria);
 
 void verdict_blame(struct incident *incident, const struct suspect *suspect);
 

@@ -84,7 +84,7 @@ static bool inspect_mutex(struct snapshot *snapshot, const struct futex_call *ca
     wait->shared = mutex.kind & MUTEX_SHARED;
     set_owner(snapshot, mutex.owner, wait);
     const struct mapping *home = snapshot_find_mapping(snapshot, call->address);
-    if (home && string_matches(path_base_name(home->path), "ld-linux*|ld-2.*.so"))
+    if (home && string_matches(path_base_name(home->path), LOADER_FILES))
         wait->name = string_copy(LOADER_LOCK_NAME);
     return true;
 }

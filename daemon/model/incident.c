@@ -57,6 +57,14 @@ const struct process *incident_subject(const struct incident *incident)
     return incident->processes.count ? &incident->processes.items[0] : &nobody;
 }
 
+bool incident_blames(const struct incident *incident, const struct process *process)
+{
+    VEC_FOREACH(culprit, &incident->culprits)
+        if (culprit->pid == process->pid)
+            return true;
+    return false;
+}
+
 bool incident_is_alarm(const struct incident *incident)
 {
     return incident->priority <= LOG_WARNING;

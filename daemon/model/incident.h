@@ -59,6 +59,9 @@ struct process *incident_find_process(const struct incident *incident, uint32_t 
 /* The process to blame. Never NULL: an incident with no process gives an empty one. */
 const struct process *incident_subject(const struct incident *incident);
 
+/* Whether one of its threads is a culprit. */
+bool incident_blames(const struct incident *incident, const struct process *process);
+
 bool incident_is_alarm(const struct incident *incident);
 
 /* Whether it shows a process that its user could not have traced. */

@@ -2,15 +2,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <json.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/json.h"
 #include "base/text.h"
-
-DEFINE_POINTER_CLEANUP(struct json_object *, json_object_put)
-DEFINE_POINTER_CLEANUP(struct json_tokener *, json_tokener_free)
 
 /* The layout that every VEC shares. */
 struct __attribute__((may_alias)) any_list {
@@ -128,6 +125,7 @@ static enum json_type json_type_of(const struct field *field)
 }
 
 static int read_value(const struct field *field, struct json_object *json, void *value);
+static int read_object(const struct schema *schema, struct json_object *json, void *object);
 
 static int read_list(const struct field *field, struct json_object *json, struct any_list *list)
 {
@@ -168,13 +166,13 @@ static int read_value(const struct field *field, struct json_object *json, void 
                 *(uint32_t *)value = i;
         return 0;
     case FIELD_OBJECT:
-        return schema_from_json(field->schema, json, value);
+        return read_object(field->schema, json, value);
     default:
         return read_list(field, json, value);
     }
 }
 
-int schema_from_json(const struct schema *schema, struct json_object *json, void *object)
+static int read_object(const struct schema *schema, struct json_object *json, void *object)
 {
     if (!json_object_is_type(json, json_type_object))
         return -EBADMSG;
@@ -196,7 +194,7 @@ int schema_from_text(const struct schema *schema, const char *text, size_t lengt
     AUTO(json_tokener_freep) struct json_tokener *tokener = json_tokener_new();
     AUTO(json_object_putp)
     struct json_object *json = json_tokener_parse_ex(tokener, text, (int)length);
-    return schema_from_json(schema, json, object);
+    return read_object(schema, json, object);
 }
 
 /* Gives a value that was copied bit by bit its own strings and lists. */

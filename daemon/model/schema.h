@@ -52,9 +52,8 @@ struct schema {
 struct json_object *schema_to_json(const struct schema *schema, const void *object);
 char *schema_to_text(const struct schema *schema, const void *object);
 
-/* Fill a zeroed object. Unknown keys are ignored; a value of the wrong type gives -EBADMSG and
+/* Fills a zeroed object. Unknown keys are ignored; a value of the wrong type gives -EBADMSG and
  * leaves the object zeroed. */
-int schema_from_json(const struct schema *schema, struct json_object *json, void *object);
 int schema_from_text(const struct schema *schema, const char *text, size_t length, void *object);
 
 /* Overwrites `copy` with a deep copy. */

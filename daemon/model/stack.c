@@ -25,21 +25,16 @@ static const struct field stack_fields[] = {
 };
 DEFINE_SCHEMA(stack);
 
-static bool same_text(const char *a, const char *b)
-{
-    return a == b || string_equals(a, b);
-}
-
 bool frame_equals(const struct frame *a, const struct frame *b)
 {
     return a->language == b->language && a->offset == b->offset && a->line == b->line &&
-           same_text(a->function, b->function) && same_text(a->module, b->module) &&
-           same_text(a->file, b->file);
+           string_same(a->function, b->function) && string_same(a->module, b->module) &&
+           string_same(a->file, b->file);
 }
 
 bool stack_equals(const struct stack *a, const struct stack *b)
 {
-    if (a->frames.count != b->frames.count || !same_text(a->cut, b->cut))
+    if (a->frames.count != b->frames.count || !string_same(a->cut, b->cut))
         return false;
     for (size_t i = 0; i < a->frames.count; i++)
         if (!frame_equals(&a->frames.items[i], &b->frames.items[i]))

@@ -4,6 +4,7 @@
 #include "model/schema.h"
 
 #define MAX_FRAMES 4096
+#define LOADER_FILES "ld-linux*|ld-2.*.so"
 
 enum language {
     LANGUAGE_NATIVE,

@@ -5,17 +5,12 @@
 /* The count takes a line itself, so folding fewer gains too little. */
 #define MIN_FOLDED_FRAMES 3
 
-static bool same_text(const char *a, const char *b)
-{
-    return a == b || string_equals(a, b);
-}
-
 /* Looser than frame_equals: two call sites in one function get the same line of text. */
 static bool look_alike(const struct frame *a, const struct frame *b)
 {
     return a->language == b->language && a->line == b->line && a->inlined == b->inlined &&
-           (a->function || a->offset == b->offset) && same_text(a->function, b->function) &&
-           same_text(a->module, b->module) && same_text(a->file, b->file);
+           (a->function || a->offset == b->offset) && string_same(a->function, b->function) &&
+           string_same(a->module, b->module) && string_same(a->file, b->file);
 }
 
 static struct frame_run longest_run(const struct folded_stack *folded, size_t start)

@@ -58,7 +58,7 @@ static bool has_recovered(const struct sightings *sightings, const struct sighti
 
 static bool is_of_step(const struct job *job, const struct sighting *sighting)
 {
-    return string_equals(string_or(sighting->step, ""), string_or(job->step, ""));
+    return string_same(sighting->step, job->step);
 }
 
 /* Each step numbers its ranks from 0 again. */

@@ -111,8 +111,7 @@ static bool parse_rank(const struct identity *identity, uint32_t *rank)
 
 static bool is_same_job(const struct process *a, const struct process *b)
 {
-    return a->uid == b->uid &&
-           string_equals(string_or(a->identity.job, ""), string_or(b->identity.job, ""));
+    return a->uid == b->uid && string_same(a->identity.job, b->identity.job);
 }
 
 void sightings_add(struct sightings *sightings, const struct incident *incident, bool full)

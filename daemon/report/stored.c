@@ -1,12 +1,9 @@
 #include "report/stored.h"
 
-#include <json.h>
 #include <limits.h>
 
+#include "base/json.h"
 #include "report/paint.h"
-
-DEFINE_POINTER_CLEANUP(struct json_object *, json_object_put)
-DEFINE_POINTER_CLEANUP(struct json_tokener *, json_tokener_free)
 
 struct stored_incident stored_read(struct reader *reader, struct incident_row *row)
 {

@@ -196,20 +196,12 @@ static void add_group(struct text *text, const struct thread_group *group, struc
     report_stack(text, process_stack_of(group->process, group->threads.items[0]), style, is_brief);
 }
 
-static bool has_culprit(const struct incident *incident, const struct process *process)
-{
-    VEC_FOREACH(culprit, &incident->culprits)
-        if (culprit->pid == process->pid)
-            return true;
-    return false;
-}
-
 static void add_culprits(struct text *text, const struct incident *incident,
                          struct text_style style)
 {
     AUTO(groups_clear) group_list groups = {0};
     VEC_FOREACH(process, &incident->processes)
-        if (has_culprit(incident, process))
+        if (incident_blames(incident, process))
             groups_add(&groups, process, incident);
     size_t count = 0;
     VEC_FOREACH(group, &groups)

@@ -27,12 +27,6 @@ struct metrics_file {
     int result;
 };
 
-/* The collector reads only names that end in .prom. */
-static char *draft_path(const char *path)
-{
-    return string_format("%s.new", path);
-}
-
 /* The folder is often the collector's own, so what lies there is never opened. */
 static int create_draft(const char *draft)
 {
@@ -62,7 +56,8 @@ static void write_file(void *context)
 {
     struct metrics_file *file = context;
     const char *path = file->path;
-    AUTO_FREE char *draft = draft_path(path);
+    /* The collector reads only names that end in .prom. */
+    AUTO_FREE char *draft = string_format("%s.new", path);
     AUTO_CLOSE int fd = create_draft(draft);
     file->result = fd < 0 ? fd : io_write_all(fd, file->text.data, file->text.length);
     if (file->result == 0 && rename(draft, path) < 0)

@@ -5,7 +5,6 @@
 #include "stack/python/lines.h"
 #include "stack/python/linked_list.h"
 
-#define INSTRUCTION_SIZE 2
 #define MAX_CODE_SIZE (1LL << 31)
 #define UNKNOWN_OFFSET INT64_MAX
 

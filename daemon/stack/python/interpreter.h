@@ -39,4 +39,5 @@ static inline const char *python_eval_function(const struct python *python)
                                                                  : "PyEval_EvalFrameEx*";
 }
 
+#define PYTHON_FILES "libpython*|python*"
 #define C_LIBRARIES "libc.so*|libc-*|libpthread*|ld-musl-*|libc.musl-*|\\[vdso\\]"

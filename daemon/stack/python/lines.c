@@ -4,7 +4,6 @@
 
 #define NO_LINE 0
 #define RANGE_WITHOUT_LINE (-128)
-#define INSTRUCTION_SIZE 2
 
 /* Forms of a location. Those below FORM_SAME_LINE also stay on the line. */
 enum {

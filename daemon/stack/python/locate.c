@@ -20,7 +20,7 @@ static bool is_worth_opening(const struct snapshot *snapshot, const struct mappi
     return mapping->module != NO_MODULE &&
            ((program >= mapping->start && program < mapping->end) ||
             string_equals(mapping->path, snapshot->exe) ||
-            string_matches(path_base_name(mapping->path), "libpython*|python*"));
+            string_matches(path_base_name(mapping->path), PYTHON_FILES));
 }
 
 static struct candidate examine(struct images *images, const struct mapping *mapping)

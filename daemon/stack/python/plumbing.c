@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#define PYTHON_FILES "libpython*|python*"
 #define FOREIGN_CALL_GLUE "_ctypes.*|libffi[.-]*|_cffi_backend.*"
 #define IMPORTLIB "<frozen importlib.*|<frozen zipimport>|*/importlib/__init__.py"
 
