@@ -8,17 +8,19 @@
 #define FRAMES_OF_AN_ABORT 16
 #define MAX_QUOTE_BYTES 240
 
+/* The first match counts: malloc's own assertions are about the heap. */
 static const struct {
     const char *message, *cause, *meaning, *next;
 } libc_meanings[] = {
-    {"*: Assertion *failed*", "assertion", "an assertion failed", NEXT_FOR_BUG},
     {"\\*\\*\\* *detected \\*\\*\\**", "buffer-overflow", "glibc found a buffer overrun",
      NEXT_FOR_BUG},
     {"free(): *|malloc(): *|realloc(): *|malloc_consolidate(): *|munmap_chunk(): *|"
-     "mremap_chunk(): *|double free or *|corrupted *",
+     "mremap_chunk(): *|double free or *|corrupted *|invalid fastbin entry*|"
+     "*(): unaligned * chunk detected*|*malloc assertion failure*|*: malloc.c:[0-9]*",
      "heap-corruption", "glibc found the heap damaged",
      "the damage was done earlier, perhaps by other code: run it under AddressSanitizer or "
      "valgrind."},
+    {"*: Assertion *failed*", "assertion", "an assertion failed", NEXT_FOR_BUG},
 };
 
 /* How many lines of stderr precede the dump that Python's faulthandler adds. */

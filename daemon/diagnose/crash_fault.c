@@ -7,9 +7,13 @@
 
 #define NULL_REACH (64 * KIB) /* the kernel maps nothing this low */
 
+/* After a fault in the eval loop, the Python frames that it runs come first. */
 static const struct frame *top_frame(const struct crash *crash)
 {
-    return crash->stack->frames.count ? crash->stack->frames.items : NULL;
+    VEC_FOREACH(frame, &crash->stack->frames)
+        if (frame->language == LANGUAGE_NATIVE)
+            return frame;
+    return NULL;
 }
 
 static bool explain_stack_overflow(const struct crash *crash)
@@ -49,11 +53,11 @@ static bool explain_segmentation_fault(const struct crash *crash)
             NEXT_FOR_BUG);
     if (signal->is_below_stack)
         return explain_stack_overflow(crash);
-    if (signal->mapping)
-        return crash_conclude(
-            crash, "wild-pointer",
-            string_format("forbidden access to 0x%" PRIx64 ", in %s", address, signal->mapping),
-            NEXT_FOR_BUG);
+    if (signal->mapping || string_matches(signal->code, "SEGV_ACCERR|SEGV_PKUERR"))
+        return crash_conclude(crash, "wild-pointer",
+                              string_format("forbidden access to 0x%" PRIx64 ", in %s", address,
+                                            string_or(signal->mapping, "mapped memory")),
+                              NEXT_FOR_BUG);
     return crash_conclude(crash, "wild-pointer",
                           string_format("wild pointer: nothing is mapped at 0x%" PRIx64, address),
                           NEXT_FOR_BUG);
@@ -111,7 +115,8 @@ static bool explain_illegal_instruction(const struct crash *crash)
     };
     const char *bytes = crash->signal->instruction;
     const struct frame *top = top_frame(crash);
-    const char *library = string_or(top ? path_base_name(top->module) : NULL, "generated code");
+    const char *library =
+        top ? string_or(path_base_name(top->module), "generated code") : "the program";
     if (!bytes)
         return crash_conclude(crash, "illegal-instruction", string_copy("illegal instruction"),
                               "use a build made for this CPU.");

@@ -42,12 +42,20 @@ const struct frame *stack_innermost_caller(const struct stack *stack)
     return NULL;
 }
 
+/* The loader calls a preloaded one, such as tcmalloc's, for its own needs. */
+static bool is_allocator(const struct frame *frame)
+{
+    return frame_is_function(frame, "malloc|calloc|realloc|free|cfree|tc_*alloc|tc_*free|"
+                                    "je_*alloc|je_free|mi_*alloc|mi_free");
+}
+
 /* The loader's own functions have no names without its debug file, so go by who calls whom. */
 const struct frame *stack_initializer(const struct stack *stack)
 {
     for (size_t i = 0; i + 1 < stack->frames.count; i++) {
         const struct frame *frame = &stack->frames.items[i];
-        if (!frame->module || frame_is_system(frame) || !frame_is_loader(frame + 1))
+        if (!frame->module || frame_is_system(frame) || !frame_is_loader(frame + 1) ||
+            is_allocator(frame))
             continue;
         for (const struct frame *outer = frame + 1; outer < VEC_END(&stack->frames); outer++) {
             if (frame_is_function(outer, "exit|dlclose"))
