@@ -27,12 +27,19 @@ static bool note_listed(const struct scene *scene, const struct actor *actor)
                 string_or(match->rule->next, next_if_stuck));
 }
 
+/* Not actor_is_idle(): a pool's library also has locks that are worth a note. */
+static bool is_meant_to_wait(const struct actor *actor)
+{
+    return actor->matches[RULE_IDLE].rule;
+}
+
 /* A lock with a known holder: the thread at the end of the chain is the one to read. */
 static bool note_held_lock(const struct scene *scene, const struct actor *actor)
 {
     const struct actor *root = scene_root_of(scene, actor);
-    if (root == actor || actor->wait->kind == WAIT_JOIN || !actor_is_stalled(scene, actor) ||
-        actor->thread->motion != MOTION_BLOCKED || !actor_is_stalled(scene, root))
+    if (root == actor || actor->wait->kind == WAIT_JOIN || is_meant_to_wait(actor) ||
+        !actor_is_stalled(scene, actor) || actor->thread->motion != MOTION_BLOCKED ||
+        !actor_is_stalled(scene, root))
         return false;
     AUTO_FREE char *lock = lock_label(actor->wait);
     note(scene, root, "lock-held",
@@ -46,7 +53,8 @@ static bool note_held_lock(const struct scene *scene, const struct actor *actor)
 
 static bool is_on_bare_lock(const struct scene *scene, const struct actor *actor)
 {
-    return waits_for_lock(actor) && !actor->wait->holder_tid && actor_is_stuck(scene, actor);
+    return waits_for_lock(actor) && !actor->wait->holder_tid && !is_meant_to_wait(actor) &&
+           actor_is_stuck(scene, actor);
 }
 
 static bool note_bare_lock(const struct scene *scene, const struct actor *actor)
@@ -67,8 +75,8 @@ static bool note_bare_lock(const struct scene *scene, const struct actor *actor)
 static bool note_file_lock(const struct scene *scene, const struct actor *actor)
 {
     const struct process *holder = incident_find_process(scene->incident, actor->wait->holder_pid);
-    if (actor->wait->kind != WAIT_FILE_LOCK || !actor_is_stuck(scene, actor) ||
-        (holder && scene_is_working(scene, holder)))
+    if (actor->wait->kind != WAIT_FILE_LOCK || is_meant_to_wait(actor) ||
+        !actor_is_stuck(scene, actor) || (holder && scene_is_working(scene, holder)))
         return false;
     AUTO_FREE char *lock = lock_label(actor->wait);
     AUTO_FREE char *held =

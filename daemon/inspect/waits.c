@@ -1,5 +1,6 @@
 #include "inspect/waits.h"
 
+#include <sched.h>
 #include <seccomp.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -18,11 +19,20 @@ static bool is_waiting(const struct snapshot *snapshot, const struct thread_snap
     return sample->state != THREAD_RUNNING && sample->state != THREAD_EXITING;
 }
 
-static enum wait_kind kind_of_call(const struct thread_snapshot *thread)
+/* How posix_spawn waits for its child's exec. The flags are the first word of a struct. */
+static bool is_vfork_by_clone3(struct snapshot *snapshot, const struct thread_sample *sample)
+{
+    uint64_t flags;
+    return sample->syscall == SYS_clone3 &&
+           memory_read(&snapshot->memory, sample->arguments[0], &flags, sizeof(flags)) &&
+           (flags & CLONE_VFORK);
+}
+
+static enum wait_kind kind_of_call(struct snapshot *snapshot, const struct thread_snapshot *thread)
 {
     const struct wait_target *target = &thread->target;
     const enum call_kind call = thread_call_kind(&thread->detail.sample);
-    if (call == CALL_CHILD)
+    if (call == CALL_CHILD || is_vfork_by_clone3(snapshot, &thread->detail.sample))
         return WAIT_CHILD;
     if (call == CALL_FILE_LOCK)
         return WAIT_FILE_LOCK;
@@ -68,7 +78,7 @@ void inspect_wait(struct snapshot *snapshot, const struct thread_snapshot *threa
         wait->kind = sample->state == THREAD_PAUSED ? WAIT_NONE : WAIT_PAGE_FAULT;
         return;
     }
-    wait->kind = kind_of_call(thread);
+    wait->kind = kind_of_call(snapshot, thread);
     wait->syscall = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, sample->syscall);
     wait->timed = thread_call_is_timed(sample);
     wait->sleep_ms = sleep_ms(snapshot, sample);

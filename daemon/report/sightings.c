@@ -8,8 +8,9 @@
 #include "report/frame_name.h"
 
 #define COMMUNICATION_MODULES "libmpi*|libnccl*|librccl*"
-/* One node cannot tell which side of a mismatch is the job's majority. */
-#define CAUSES_WITHOUT_BLAME "waiting-on-peers|collective-mismatch"
+/* One node cannot tell which side of a mismatch is the job's majority. Under NCCL, a rank waits
+ * for its peers by waiting for its GPU. */
+#define CAUSES_WITHOUT_BLAME "waiting-on-peers|collective-mismatch|gpu-wait"
 
 static const struct field sighting_fields[] = {
     FIELD(sighting, rank, STRING),

@@ -110,6 +110,13 @@ TEST(helpers_absurd_ranks_and_earlier_steps_are_left_out)
     assert_contains(text, "rank 0 on a:\n  main\n  reduce\n");
 }
 
+TEST(a_rank_that_waits_for_its_gpu_is_not_blamed_for_being_first)
+{
+    AUTO_FREE char *text = MERGE({1, 0, "a", "sync", "gpu-wait"}, {2, 1, "b", "sync", "gpu-wait"},
+                                 {3, 2, "c", "load", "lock-cycle"});
+    assert_contains(text, "Odd:       rank 2 on c,");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -119,6 +126,7 @@ int main(void)
         cmocka_unit_test(a_rank_that_times_out_is_not_blamed),
         cmocka_unit_test(a_hang_that_ended_blames_nobody),
         cmocka_unit_test(helpers_absurd_ranks_and_earlier_steps_are_left_out),
+        cmocka_unit_test(a_rank_that_waits_for_its_gpu_is_not_blamed_for_being_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
