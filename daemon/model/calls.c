@@ -6,6 +6,40 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+/* Which argument is a path, or -1. The second comes after the folder that it starts from. */
+static int path_argument(int call)
+{
+    switch (call) {
+    case SYS_open:
+    case SYS_stat:
+    case SYS_lstat:
+    case SYS_statfs:
+    case SYS_access:
+    case SYS_chdir:
+    case SYS_mkdir:
+    case SYS_rmdir:
+    case SYS_unlink:
+    case SYS_rename:
+    case SYS_readlink:
+    case SYS_truncate:
+        return 0;
+    case SYS_openat:
+    case SYS_openat2:
+    case SYS_newfstatat:
+    case SYS_statx:
+    case SYS_faccessat:
+    case SYS_faccessat2:
+    case SYS_mkdirat:
+    case SYS_unlinkat:
+    case SYS_renameat:
+    case SYS_renameat2:
+    case SYS_readlinkat:
+        return 1;
+    default:
+        return -1;
+    }
+}
+
 enum call_kind thread_call_kind(const struct thread_sample *thread)
 {
     const int second = (int)thread->arguments[1];
@@ -33,19 +67,6 @@ enum call_kind thread_call_kind(const struct thread_sample *thread)
     case SYS_getdents64:
     case SYS_ioctl:
         return CALL_SYNC;
-    case SYS_open:
-    case SYS_openat:
-    case SYS_stat:
-    case SYS_lstat:
-    case SYS_newfstatat:
-    case SYS_statx:
-    case SYS_statfs:
-    case SYS_access:
-    case SYS_mkdir:
-    case SYS_unlink:
-    case SYS_rename:
-    case SYS_readlink:
-        return CALL_PATH;
     case SYS_flock:
         return CALL_FILE_LOCK;
     case SYS_fcntl:
@@ -60,7 +81,7 @@ enum call_kind thread_call_kind(const struct thread_sample *thread)
     case SYS_ppoll:
         return second == 1 ? CALL_POLL_ONE : CALL_OTHER;
     default:
-        return CALL_OTHER;
+        return path_argument(thread->syscall) >= 0 ? CALL_PATH : CALL_OTHER;
     }
 }
 
@@ -88,8 +109,7 @@ bool thread_call_is_timed(const struct thread_sample *thread)
 
 uint64_t thread_call_path(const struct thread_sample *thread)
 {
-    const int call = thread->syscall;
-    return thread->arguments[call == SYS_openat || call == SYS_newfstatat || call == SYS_statx];
+    return thread->arguments[path_argument(thread->syscall) == 1];
 }
 
 uint32_t thread_call_child(const struct thread_sample *thread)
