@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "base/vec.h"
 
 /* One that is stuck must not keep a reader of the caller's output waiting. */
 static bool redirect(int output_fd)
@@ -43,6 +44,16 @@ int forked_start(struct forked *forked, void (*function)(const void *context), c
     return 0;
 }
 
+/* Nobody waits for one that was killed, so it is mostly a later call that reaps it. */
+static void reap(pid_t killed)
+{
+    static VEC(pid_t) unreaped;
+    VEC_PUSH(&unreaped, killed);
+    for (size_t i = unreaped.count; i-- > 0;)
+        if (waitpid(unreaped.items[i], NULL, WNOHANG) != 0)
+            VEC_REMOVE(&unreaped, i);
+}
+
 int forked_finish(struct forked *forked, uint64_t deadline, size_t limit, struct text *output)
 {
     int result;
@@ -58,6 +69,6 @@ int forked_finish(struct forked *forked, uint64_t deadline, size_t limit, struct
     closep(&forked->output_fd);
     kill(-forked->pid, SIGKILL);
     kill(forked->pid, SIGKILL);
-    waitpid(forked->pid, NULL, WNOHANG);
+    reap(forked->pid);
     return result;
 }

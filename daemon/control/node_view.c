@@ -27,6 +27,18 @@ static void add_incidents(const struct service *service, const struct peer *peer
     }
 }
 
+/* Not of an earlier process that had its pid. */
+static const char *latest_incident_of(const struct watched_process *process,
+                                      const struct node *node)
+{
+    const uint64_t age = clock_monotonic() - process->sample.start_ns / 1000;
+    const uint64_t started_at_us = clock_realtime() - age;
+    VEC_FOREACH(incident, &node->incidents)
+        if (incident->pid == process->pid && incident->time_us >= started_at_us)
+            return incident->id;
+    return NULL;
+}
+
 static void add_row(const struct service *service, const struct peer *peer,
                     const struct watched_process *process, struct node *node)
 {
@@ -44,9 +56,8 @@ static void add_row(const struct service *service, const struct peer *peer,
         row.incident_id = string_copy(hang->id);
         string_replace(&row.reason, string_copy(hang->why));
     }
-    VEC_FOREACH(incident, &node->incidents)
-        if (!row.incident_id && incident->pid == process->pid)
-            row.incident_id = string_copy(incident->id);
+    if (!row.incident_id)
+        row.incident_id = string_copy(latest_incident_of(process, node));
     node->jobs += row.is_job;
     node->threads += row.threads;
     VEC_PUSH(&node->rows, row);

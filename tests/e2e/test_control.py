@@ -205,3 +205,14 @@ def test_socket_of_another_user_than_root_is_not_trusted(jobs, mlmon):
     result = mlmon("top", "--once")
     Path(SOCKET).unlink()
     assert result.returncode == 1 and "is not run by root" in result.stderr
+
+
+def test_row_has_no_incident_of_an_earlier_holder_of_its_pid(daemon, journal, jobs, programs, ask):
+    pid = 30_001
+    jobs.run(programs("as_pid"), pid, 0, programs("crash"))
+    journal.wait_for("crash", pid)
+    jobs.start(programs("as_pid"), pid, 0, programs("load"), "wait").ready()
+    daemon.settle()
+
+    [row] = [row for row in ask(0, kind="node")[1]["rows"] if row["pid"] == pid]
+    assert row["comm"] == "load" and "incident_id" not in row
