@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "service/worker_protocol.h"
+#include "worker/worker_protocol.h"
 
 static const struct {
     const char *name;

@@ -4,10 +4,10 @@
 #include <errno.h>
 #include <libgen.h>
 
+#include "alert/metrics_file.h"
 #include "base/alloc.h"
 #include "base/ini_file.h"
 #include "config/hook_command.h"
-#include "service/metrics_file.h"
 
 #define MAX_DROP_INS 256
 

@@ -9,9 +9,9 @@
 #include "base/clock.h"
 #include "base/forked.h"
 #include "base/io.h"
-#include "service/confine.h"
 #include "stack/demangle.h"
 #include "stack/source.h"
+#include "worker/confine.h"
 
 #define PATIENCE (30 * SECOND)
 #define MAX_OUTPUT (32 * MIB)

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "probe/waits.h"
-#include "service/lone_worker.h"
+#include "worker/lone_worker.h"
 
 struct dump {
     struct process *process;

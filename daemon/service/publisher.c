@@ -3,6 +3,8 @@
 #include <sys/utsname.h>
 #include <systemd/sd-id128.h>
 
+#include "alert/hook.h"
+#include "alert/metrics_file.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -10,8 +12,6 @@
 #include "base/text.h"
 #include "model/self_test.h"
 #include "service/aftermath.h"
-#include "service/hook.h"
-#include "service/metrics_file.h"
 
 #define CRASHES_IN_FULL 5
 #define NOTES_IN_FULL 1

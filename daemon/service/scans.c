@@ -1,5 +1,6 @@
 #include "service/scans.h"
 
+#include "alert/metrics_file.h"
 #include "base/log.h"
 #include "service/deaths.h"
 #include "service/examiner.h"
@@ -8,7 +9,6 @@
 #include "service/keeper.h"
 #include "service/listings.h"
 #include "service/load_notes.h"
-#include "service/metrics_file.h"
 #include "service/open_hangs.h"
 #include "service/publisher.h"
 #include "service/selections.h"

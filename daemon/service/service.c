@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "alert/hook.h"
+#include "alert/metrics_file.h"
 #include "base/alloc.h"
 #include "base/log.h"
 #include "control/control.h"
@@ -11,13 +13,11 @@
 #include "service/examiner.h"
 #include "service/gpu_errors.h"
 #include "service/gpu_inventory.h"
-#include "service/hook.h"
 #include "service/identities.h"
 #include "service/keeper.h"
 #include "service/listings.h"
 #include "service/load_notes.h"
 #include "service/looks.h"
-#include "service/metrics_file.h"
 #include "service/open_hangs.h"
 #include "service/publisher.h"
 #include "service/scans.h"

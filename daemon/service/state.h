@@ -7,8 +7,8 @@
 #include "service/own_cost.h"
 #include "service/service.h"
 #include "service/timer.h"
-#include "service/workers.h"
 #include "watch/table.h"
+#include "worker/workers.h"
 
 struct surveyed_file {
     struct file_key file;

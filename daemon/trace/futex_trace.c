@@ -13,7 +13,7 @@
 #include "model/survey.h"
 #include "probe/futexes.h"
 #include "probe/waits.h"
-#include "service/lone_worker.h"
+#include "worker/lone_worker.h"
 
 struct trace {
     uint32_t pid;

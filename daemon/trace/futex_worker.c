@@ -13,8 +13,8 @@
 #include "model/records.h"
 #include "model/survey.h"
 #include "probe/waits.h"
-#include "service/confine.h"
 #include "stack/python/python.h"
+#include "worker/confine.h"
 
 #define MEMORY_RECORD_HEAD offsetof(struct memory_record, bytes)
 #define MAX_COPY_NUMBER (2 * MAX_FUTEX_STACKS) /* CPUs that race can pass the limit */

@@ -4,9 +4,9 @@
 #include "model/trace.h"
 #include "probe/calls.h"
 #include "service/errands.h"
-#include "service/workers.h"
 #include "trace/holds.h"
 #include "trace/tracer.h"
+#include "worker/workers.h"
 
 struct tracer {
     struct tracer_options options;

@@ -9,8 +9,8 @@
 #include "capture/modules.h"
 #include "model/records.h"
 #include "model/survey.h"
-#include "service/confine.h"
 #include "stack/python/python.h"
+#include "worker/confine.h"
 
 typedef VEC(struct snapshot) snapshots;
 

@@ -1,8 +1,8 @@
 #include <pthread.h>
 
+#include "alert/metrics_file.h"
 #include "base/clock.h"
 #include "config/config_files.h"
-#include "service/metrics_file.h"
 #include "unit.h"
 
 static char *parse(struct config *config, const char *text)

@@ -1,4 +1,4 @@
-#include "service/lone_worker.h"
+#include "worker/lone_worker.h"
 
 #include <signal.h>
 #include <sys/wait.h>

@@ -1,10 +1,10 @@
-#include "service/silences.h"
+#include "worker/silences.h"
 
 #include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "service/worker_protocol.h"
+#include "worker/worker_protocol.h"
 
 /* NFS lets a killed worker go, and then only another try can tell that the server is back. */
 #define SHORTEST_SILENCE (10 * SECOND)

@@ -1,4 +1,4 @@
-#include "service/confine.h"
+#include "worker/confine.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,15 +1,15 @@
-#include "service/metrics_file.h"
+#include "alert/metrics_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "alert/hook.h"
 #include "base/alloc.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "report/metrics.h"
-#include "service/hook.h"
 #include "service/open_hangs.h"
 #include "service/publisher.h"
 

@@ -1,4 +1,4 @@
-#include "service/hook_echoes.h"
+#include "alert/hook_echoes.h"
 
 #include "base/cleanup.h"
 #include "base/clock.h"

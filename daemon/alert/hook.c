@@ -1,13 +1,13 @@
-#include "service/hook.h"
+#include "alert/hook.h"
 
 #include <sys/wait.h>
 
+#include "alert/hook_echoes.h"
+#include "alert/hook_process.h"
 #include "base/alloc.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "model/signals.h"
-#include "service/hook_echoes.h"
-#include "service/hook_process.h"
 
 /* An incident of any size is taken when no other is waiting. */
 #define MAX_WAITING 64

@@ -1,4 +1,4 @@
-#include "service/hook_process.h"
+#include "alert/hook_process.h"
 
 #include <errno.h>
 #include <fcntl.h>

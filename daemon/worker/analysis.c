@@ -1,4 +1,4 @@
-#include "service/analysis.h"
+#include "worker/analysis.h"
 
 #include <signal.h>
 

@@ -1,4 +1,4 @@
-#include "service/workers.h"
+#include "worker/workers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "model/signals.h"
-#include "service/silences.h"
+#include "worker/silences.h"
 
 #define MAX_RUNNING 4
 /* A user can stop its own workers, or keep them busy; crashes must not starve hangs either. */

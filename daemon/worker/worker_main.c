@@ -18,13 +18,13 @@
 #include "model/records.h"
 #include "model/survey.h"
 #include "probe/waits.h"
-#include "service/analysis.h"
-#include "service/confine.h"
-#include "service/worker_protocol.h"
 #include "stack/elf_symbols.h"
 #include "stack/python/python.h"
 #include "trace/futex_worker.h"
 #include "trace/worker_tasks.h"
+#include "worker/analysis.h"
+#include "worker/confine.h"
+#include "worker/worker_protocol.h"
 
 #define MAX_RECORDS_SIZE (64 * MIB)
 #define NOBODY 65534
