@@ -98,9 +98,9 @@ char *ini_visit(const char *text, ini_visitor visit, void *context)
 
 char *ini_read_file(const char *path, struct text *text)
 {
-    const int result = io_read_file(AT_FDCWD, path, MAX_INI_SIZE, text);
+    const int result = io_read_file(AT_FDCWD, path, MAX_INI_MIB * MIB, text);
     if (result == -EFBIG)
-        return string_format("%s is larger than %llu MiB", path, MAX_INI_SIZE / MIB);
+        return string_format("%s is larger than %d MiB", path, MAX_INI_MIB);
     if (result < 0)
         return string_format("cannot read %s: %s", path, strerror(-result));
     if (text->length && strlen(text->data) != text->length)

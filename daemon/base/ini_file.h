@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/vec.h"
 
-#define MAX_INI_SIZE MIB
+#define MAX_INI_MIB 1
 #define MAX_INI_LINE 4096
 
 struct ini_setting {

@@ -1,5 +1,6 @@
 """The fixtures of the end-to-end tests."""
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,12 @@ from harness.daemon import Daemon
 from harness.jobs import Jobs
 from harness.journal import Journal
 from harness.programs import Programs
+
+
+def pytest_configure():
+    # A shell starts a background command with these ignored, which the jobs would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def pytest_collection_modifyitems(config, items):

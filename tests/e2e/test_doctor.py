@@ -169,6 +169,7 @@ def configured(workdir, text):
     """A wrapper under which /etc/mlmon/mlmon.conf has this text."""
     (workdir / "etc/mlmon").mkdir(parents=True, exist_ok=True)
     (workdir / "etc/mlmon/mlmon.conf").write_text(text)
+    shutil.copy("/etc/machine-id", workdir / "etc")  # the overlay hides the sandbox's mount of it
     return [*after(f"mount -t overlay overlay -o lowerdir={workdir}/etc:/etc /etc"),
             *without("-sys_admin")]
 

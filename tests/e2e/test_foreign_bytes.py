@@ -195,9 +195,9 @@ def test_impostor_for_a_dwz_file(library, jobs, workdir, start, dump):
     twin, shared = shutil.copy(library, workdir / "twin"), workdir / "shared.debug"
     jobs.run("dwz", "--multifile", shared, library, twin, check=True)
     shared.chmod(0o644)
-    job = start(library)
-    assert "park" in report.functions(dump(job))
+    assert "park" in report.functions(dump(start(library)))
 
+    job = start(library)  # of the first, the daemon has kept the names
     for impostor in IMPOSTORS:
         replace(shared, impostor)
         process = dump(job)
