@@ -248,7 +248,8 @@ static void read_member(struct member *member, const struct watched_process *wat
 /* A reload can change that between two looks. */
 static bool is_still_wanted(const struct examination *examination)
 {
-    const struct watched_process *suspect = find_watched(examination->members.items);
+    const struct watched_process *suspect =
+        examination->members.items ? find_watched(examination->members.items) : NULL;
     return examination->service->config.watch_hangs && !(suspect && suspect->is_ignored);
 }
 

@@ -56,7 +56,7 @@ static void examine(struct examiner *examiner, struct watched_process *process, 
 /* By name, since one that is stuck on a dead file system outlives its parent. */
 static bool is_any_worker(const struct watched_process *process)
 {
-    return strncmp(process->sample.comm, WORKER_NAME, COMM_SIZE) == 0;
+    return memcmp(process->sample.comm, WORKER_NAME, sizeof(WORKER_NAME)) == 0;
 }
 
 static bool has_user_room(const struct examiner *examiner, uint32_t uid)

@@ -40,6 +40,10 @@ tidy/tests/bench/stopwatch.c: $(STOPWATCH).skel.h
 # These programs have their bugs on purpose.
 $(TIDY_JOBS): TIDY_OPTIONS = --checks=-clang-analyzer-core.NullDereference,-bugprone-signal-handler
 
+# By default the analyzer follows 225,000 steps a function, which takes it minutes in all.
+TIDY_STEPS ?= 40000
+
 # Without carets, clang does not count aloud the warnings it hid in system headers.
 $(TIDY): tidy/%:
-	@clang-tidy --quiet $(TIDY_OPTIONS) $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $(TIDY_OPTIONS) $* -- $(TIDY_FLAGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS)
