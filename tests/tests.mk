@@ -3,7 +3,8 @@
 # Each public target installs what it lacks and then starts make again, because the first make
 # asked pkg-config and looked for tools before they were there.
 
-.PHONY: test test-unit test-e2e test-pythons test-vm test-package lint format demo
+.PHONY: test test-unit test-e2e test-pythons test-vm test-package test-vm-briefly
+.PHONY: lint format demo
 .PHONY: run-unit run-e2e run-pythons run-vm run-package run-demo
 
 INSTALL_PACKAGES := packaging/install-packages
@@ -37,6 +38,10 @@ test-vm:
 test-package:
 	@$(INSTALL_PACKAGES) build test vm deb
 	@$(MAKE) $(SUBMAKE_FLAGS) run-package
+
+test-vm-briefly:
+	@$(MAKE) --no-print-directory test-vm PYTEST_ARGS="-m 'brief and not package'"
+	@$(MAKE) --no-print-directory test-package PYTEST_ARGS="-m brief"
 
 lint:
 	@$(INSTALL_PACKAGES) build lint

@@ -20,7 +20,7 @@ def bpftrace():
     tracer = stage.start("bpftrace", "-B", "line", "-e", f"""
         tracepoint:syscalls:sys_enter_futex /{ours}/ {{ @since[tid] = nsecs }}
         tracepoint:syscalls:sys_exit_futex /@since[tid]/ {{ delete(@since[tid]) }}
-        interval:ms:100 /!@said/ {{ @said = 1; print("READY") }}""")
+        interval:ms:100 /!@said/ {{ @said = 1; print("READY") }}""", stderr=subprocess.DEVNULL)
     try:
         yield stage.wait_for_line(tracer, "READY")
     finally:

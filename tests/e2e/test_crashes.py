@@ -62,6 +62,7 @@ def test_every_thread_has_its_stack(crash_of, programs):
 
 
 @pytest.mark.core
+@pytest.mark.brief
 def test_fault_raised_again_is_reported_as_the_first(crash_of, programs):
     incident = crash_of(programs("caught_fault"), "raise")
 
@@ -178,6 +179,7 @@ def test_names_cannot_drive_a_terminal_or_forge_a_line(crash_of, programs):
 
 @pytest.mark.guest
 @pytest.mark.needs("numa-balancing")
+@pytest.mark.brief
 def test_stack_that_numa_balancing_protected(crash_of, programs):
     stack = crash_of(programs("numa_crash")).crashed_stack
 

@@ -21,6 +21,7 @@ def cycle_of(incident):
 
 
 @pytest.mark.core
+@pytest.mark.brief
 def test_mutex_cycle(daemon, journal, jobs, programs):
     job = jobs.start(programs("deadlock"), "mutex")
 

@@ -81,6 +81,7 @@ def test_ordinary_endings_are_no_incident(daemon, journal, jobs, programs):
 
 
 @pytest.mark.guest
+@pytest.mark.brief
 def test_oom_kill_in_a_cgroup(daemon, journal, jobs, programs, cgroup):
     script = f'echo $$ >{cgroup}/step/cgroup.procs && exec "$0" hoard-memory'
     job = jobs.start("sh", "-c", script, programs("ways_to_die"))

@@ -92,6 +92,7 @@ def test_dlsym_miss_is_no_failed_load(daemon, journal, jobs, programs):
 
 
 @pytest.mark.core
+@pytest.mark.brief
 def test_container_libc_is_probed_and_then_released(daemon, journal, jobs, programs):
     programs("load")
     job = jobs.start("unshare", "--mount", "sh", "-ec", f"""

@@ -88,6 +88,7 @@ def complaints():
             if "MLMON_KIND" not in entry and int(entry["PRIORITY"]) <= 4]
 
 
+@pytest.mark.brief
 def test_the_service_starts_at_boot_and_is_confined(capsys):
     assert output_of("systemctl", "is-active", "mlmon") == "active\n"
     assert not output_of("journalctl", "--quiet", "--priority=warning", "--unit=mlmon")
@@ -123,6 +124,7 @@ def test_an_idle_node_raises_no_alarm(healthy, journal, jobs):
     assert not journal.alarms()
 
 
+@pytest.mark.brief
 def test_a_hang_and_a_crash_in_a_private_home(healthy, journal, jobs, home):
     hanging = jobs.start(home / "deadlock", "mutex", uid=USER, cwd=home)
     crashing = jobs.start("sh", "-c", "exec 2>log; echo bad batch >&2; exec ./crash",
@@ -248,6 +250,7 @@ def test_an_upgrade_restarts_it_and_keeps_the_configuration(service, journal, jo
     assert "store_result" in journal.wait_for("crash", job.pid).functions()
 
 
+@pytest.mark.brief
 def test_a_purge_leaves_nothing(service, jobs):
     pid = service["MainPID"]
 

@@ -98,6 +98,7 @@ def test_process_older_than_the_daemon(start_daemon, journal, jobs, workdir):
 
 
 @pytest.mark.core
+@pytest.mark.brief
 def test_crash_a_few_milliseconds_in(daemon, journal, jobs):
     pythons.introduce(bed.PYTHON, daemon, jobs)
 

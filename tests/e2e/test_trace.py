@@ -46,6 +46,7 @@ def children_of(pid):
 
 
 @pytest.mark.core
+@pytest.mark.brief
 def test_call_from_a_constructor_has_native_and_python_frames(trace, programs):
     script = f"import ctypes\ndef start():\n ctypes.CDLL('{programs('libtraced.so')}')\nstart()"
 

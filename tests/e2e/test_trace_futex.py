@@ -82,6 +82,7 @@ def link_exists(link_id):
 
 
 @pytest.mark.core
+@pytest.mark.brief
 def test_futexes_have_their_waits_wakers_and_stacks(jobs, programs):
     job = start_waiters(jobs, programs)
 
