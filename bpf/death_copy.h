@@ -13,7 +13,8 @@
 struct copier {
     uint32_t pid;
     uint32_t unreadable_pages, losses;
-    bool only_seeks_python; /* in a walk of the mappings */
+    bool only_seeks_python;  /* in a walk of the mappings */
+    int64_t program_start_s; /* since the epoch */
     int64_t bytes_left, file_bytes_left;
     struct memory_record record;
 };

@@ -11,6 +11,9 @@
 #define S_IFREG 0100000
 #define FMODE_WRITE 0x2
 
+/* The daemon keeps this up to date: BPF has no helper for the wall clock. */
+uint64_t monotonic_to_wall_ns;
+
 DEFINE_SCRATCH(backing_record)
 DEFINE_SCRATCH(lost_pages_record)
 
@@ -53,6 +56,7 @@ VERIFIED_ONCE int emit_backing(uint64_t vma_address)
     return emit(record, sizeof(*record), false);
 }
 
+/* The ctime, which cp -p cannot set back. */
 static __always_inline int64_t read_changed_seconds(const struct inode *inode)
 {
     const struct inode___6_7 *renamed = (const void *)inode;
@@ -78,7 +82,7 @@ VERIFIED_ONCE int is_private_copy(uint64_t vma_address, uint64_t address)
 
 /* The loader writes to both ends of a library's data. Truncating the file, as cp does, takes those
  * private copies away, which no time stamp could tell from a library that was built and then
- * loaded. */
+ * loaded. Pages also go missing to swap, so the file must have changed while the program ran. */
 VERIFIED_ONCE int emit_if_pages_were_lost(uint64_t vma_address)
 {
     const struct vm_area_struct *vma = (const void *)vma_address;
@@ -86,13 +90,12 @@ VERIFIED_ONCE int emit_if_pages_were_lost(uint64_t vma_address)
     struct lost_pages_record *record = get_lost_pages_record();
     const struct copier *copier = get_copier();
     if (!inode || !record || !copier || !kernel_memory.page_array ||
-        !BPF_CORE_READ(vma, anon_vma) ||
+        read_changed_seconds(inode) < copier->program_start_s || !BPF_CORE_READ(vma, anon_vma) ||
         is_private_copy(vma_address, BPF_CORE_READ(vma, vm_start)) ||
         is_private_copy(vma_address, BPF_CORE_READ(vma, vm_end) - USER_PAGE_SIZE))
         return false;
     record->header = header_of(RECORD_DEATH_LOST_PAGES, sizeof(*record), copier->pid);
     record->address = BPF_CORE_READ(vma, vm_start);
     record->inode = BPF_CORE_READ(inode, i_ino);
-    record->changed_s = read_changed_seconds(inode);
     return emit(record, sizeof(*record), false);
 }

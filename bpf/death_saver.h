@@ -57,6 +57,7 @@ static __noinline void save_process(const struct task_struct *task, uint32_t pid
     if (!copier)
         return;
     copier->only_seeks_python = !is_first;
+    copier->program_start_s = (read_program_start_ns(task) + monotonic_to_wall_ns) / 1000000000;
     begin_files(RECORD_DEATH_MAPPING, pid, read_root_key(task));
     if (!walk_code(mm))
         copier->losses |= LOST_MAPPINGS;

@@ -34,13 +34,9 @@ struct {
 static __always_inline void describe_death(struct death_record *death,
                                            const struct task_struct *task, uint32_t pid)
 {
-    const struct task_struct *parent = task->real_parent;
-    const bool is_fork = task->self_exec_id == parent->self_exec_id;
     death->process.sample.header = header_of(RECORD_DEATH, sizeof(*death), pid);
     read_process_detail(&death->process, task);
     death->time_ns = bpf_ktime_get_ns();
-    death->program_start_ns =
-        is_fork ? BPF_CORE_READ(parent, group_leader, start_time) : death->process.sample.start_ns;
 }
 
 /* No thread can take the signal until this returns, and one that is stuck never will. */

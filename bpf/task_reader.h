@@ -46,6 +46,15 @@ static __always_inline void read_process_sample(struct process_sample *sample,
     bpf_core_read(sample->comm, sizeof(sample->comm), &leader->comm);
 }
 
+/* A fork runs the program that its parent loaded. */
+static __always_inline uint64_t read_program_start_ns(const struct task_struct *task)
+{
+    const struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+    const bool is_fork = BPF_CORE_READ(task, self_exec_id) == BPF_CORE_READ(parent, self_exec_id);
+    const struct task_struct *loader = is_fork ? parent : task;
+    return BPF_CORE_READ(loader, group_leader, start_time);
+}
+
 static __always_inline void read_credentials(struct credentials *credentials,
                                              const struct task_struct *task)
 {

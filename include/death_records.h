@@ -38,9 +38,8 @@ struct death_record {
     struct process_detail process;
     struct signal_facts signal;
     uint64_t time_ns;
-    uint64_t program_start_ns; /* no library of it was loaded before this */
-    uint32_t tid;              /* the thread that took the signal */
-    uint32_t is_job;           /* set only for a SIGKILL */
+    uint32_t tid;    /* the thread that took the signal */
+    uint32_t is_job; /* set only for a SIGKILL */
 };
 
 /* Crashes that look alike to BPF. With only the uid set, all of a user's. */
@@ -71,7 +70,6 @@ struct backing_record {
 struct lost_pages_record {
     struct record_header header;
     uint64_t address, inode;
-    int64_t changed_s; /* the file's ctime, which cp -p cannot set back */
 };
 
 enum last_words_kind {

@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "capture/modules.h"
 #include "capture/patience.h"
@@ -89,12 +88,8 @@ static void add_backing(struct snapshot *snapshot, const struct backing_record *
             };
 }
 
-/* Pages also go missing to swap, so the file must have changed while the program ran. */
 static void add_lost_pages(struct snapshot *snapshot, const struct lost_pages_record *record)
 {
-    const uint64_t age = clock_monotonic() - snapshot->program_start_ns / 1000;
-    if (record->changed_s < (int64_t)((clock_realtime() - age) / SECOND))
-        return;
     int owner = NO_MODULE;
     VEC_FOREACH(mapping, &snapshot->mappings)
         if (mapping->start < record->address && mapping->module != NO_MODULE)
@@ -131,7 +126,6 @@ static void add_record(struct snapshot *snapshot, const struct record *record)
         snapshot->signal = death.signal;
         snapshot->signal_tid = death.tid;
         snapshot->signal_time_ns = death.time_ns;
-        snapshot->program_start_ns = death.program_start_ns;
     } else if (record->header.type == RECORD_DEATH_MAPPING) {
         const struct mapping_record mapping = RECORD_AS(mapping_record, record);
         add_mapping(snapshot, &mapping);

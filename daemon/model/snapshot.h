@@ -58,7 +58,6 @@ struct snapshot {
     struct signal_facts signal; /* that killed it */
     uint32_t signal_tid;
     uint64_t signal_time_ns;
-    uint64_t program_start_ns;
     char *stderr_path;
     string_list stderr_tail;
     VEC(struct thread_snapshot) threads;

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "death_records.h"
@@ -92,6 +93,12 @@ void signals_remove_job(struct signals_bpf *signals, const struct process_sample
     const struct job_key key = {process->start_ns, process->exec_count, process->header.pid};
     if (signals)
         bpf_map_delete_elem(bpf_map__fd(signals->maps.jobs), &key);
+}
+
+void signals_set_clock(struct signals_bpf *signals)
+{
+    if (signals)
+        signals->bss->monotonic_to_wall_ns = (clock_realtime() - clock_monotonic()) * 1000;
 }
 
 void signals_add_interpreter(struct signals_bpf *signals, const struct file_key *file,

@@ -23,3 +23,6 @@ void signals_remove_job(struct signals_bpf *signals, const struct process_sample
 /* Lets the probes copy the Python frames of processes that map this file. */
 void signals_add_interpreter(struct signals_bpf *signals, const struct file_key *file,
                              const struct python_walk *walk);
+
+/* Call it now and then, since the wall clock can be stepped. */
+void signals_set_clock(struct signals_bpf *signals);

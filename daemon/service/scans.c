@@ -44,6 +44,7 @@ void scans_find_new_processes(struct service *service)
 static void scan(struct service *service)
 {
     probes_drain(service->probes);
+    signals_set_clock(service->probes->signals);
     service->samples.length = 0;
     const int result = waits_sample(service->probes->waits, &service->samples);
     const uint64_t now = clock_monotonic();

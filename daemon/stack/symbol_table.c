@@ -170,3 +170,20 @@ void symbol_table_find(Elf *elf, struct elf_symbol *symbols, size_t count)
     find_in_table(elf, dynamic, no_versions, symbols, count);
     find_in_table(elf, open_table(elf, SHT_SYMTAB), no_versions, symbols, count);
 }
+
+bool symbol_table_has_jump_slot(Elf *elf, const char *wanted)
+{
+    const struct table table = open_table(elf, SHT_DYNSYM);
+    struct cursor slots = elf_file_section_bytes(elf_file_section(elf, ".rela.plt"));
+    for (Elf64_Rela slot; cursor_read(&slots, &slot, sizeof(slot));) {
+        struct cursor symbols = table.symbols;
+        Elf64_Sym symbol;
+        const char *name;
+        if (cursor_take(&symbols, ELF64_R_SYM(slot.r_info) * sizeof(symbol)) &&
+            cursor_read(&symbols, &symbol, sizeof(symbol)) &&
+            name_of(&table, &symbol, &name) == strlen(wanted) &&
+            memcmp(name, wanted, strlen(wanted)) == 0)
+            return true;
+    }
+    return false;
+}

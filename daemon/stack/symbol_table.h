@@ -3,7 +3,13 @@
 #pragma once
 
 #include "stack/elf_file.h"
-#include "stack/elf_symbols.h"
+
+struct elf_symbol {
+    const char *name;     /* what to look for, without a version */
+    uint64_t address;     /* in the file's own address space; 0 if it is not defined there */
+    uint64_t file_offset; /* 0 if it has no bytes in the file */
+    uint64_t size;
+};
 
 enum symbol_kind {
     SYMBOL_FUNCTION,
@@ -30,3 +36,6 @@ void symbol_table_visit_functions(Elf *elf, function_visitor visit, void *contex
 
 /* Fills in those symbols that have no address yet. */
 void symbol_table_find(Elf *elf, struct elf_symbol *symbols, size_t count);
+
+/* Whether the file calls that function through its PLT, so that another file can supply it. */
+bool symbol_table_has_jump_slot(Elf *elf, const char *wanted);

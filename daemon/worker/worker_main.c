@@ -18,7 +18,7 @@
 #include "model/records.h"
 #include "model/survey.h"
 #include "probe/waits.h"
-#include "stack/elf_symbols.h"
+#include "stack/loader.h"
 #include "stack/python/python.h"
 #include "trace/futex_worker.h"
 #include "trace/worker_tasks.h"
@@ -159,21 +159,6 @@ static int read_dead(struct cursor records, int fd_count,
     return send(&snapshot, records);
 }
 
-static int survey_loader(int fd, struct loader_offsets *loader)
-{
-    struct elf_symbol symbols[] = {
-        {"dlopen"}, {"dlmopen"}, {"_dl_signal_exception"}, {"_dl_signal_error"}};
-    const int result = elf_find_symbols(fd, symbols, ARRAY_SIZE(symbols));
-    *loader = (struct loader_offsets){symbols[0].file_offset, symbols[1].file_offset,
-                                      symbols[2].file_offset, symbols[3].file_offset};
-    /* Attaching reads these pages under locks of the whole kernel, so have them cached. */
-    char byte;
-    ARRAY_FOREACH(symbol, symbols)
-        if (pread(fd, &byte, sizeof(byte), (off_t)symbol->file_offset) < 0)
-            return -errno;
-    return result;
-}
-
 /* The input is the process's detail, and then the library's mapping. */
 static int survey(struct cursor records)
 {
@@ -195,7 +180,7 @@ static int survey(struct cursor records)
     struct statfs file_system;
     struct survey found = {.is_on_fuse = fstatfs(fd, &file_system) < 0 ||
                                          file_system.f_type == FUSE_SUPER_MAGIC};
-    result = confine_system_calls() ?: survey_loader(fd, &found.loader);
+    result = confine_system_calls() ?: loader_survey(fd, &found.loader);
     if (result < 0)
         return result;
     result = python_survey(fd, &found.python);

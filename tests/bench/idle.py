@@ -32,7 +32,7 @@ def wait_for_first_looks(daemon):
 
 
 def poll_procfs():
-    return float(stage.run(stage.PROGRAMS / "timed_loop", "procfs", 1)) / SCAN_INTERVAL
+    return stage.numbers(stage.PROGRAMS / "timed_loop", "procfs", 1, 1)[0] / SCAN_INTERVAL
 
 
 def measure_memory(daemon):

@@ -76,6 +76,10 @@ def run(*argv):
                           env=ENVIRONMENT).stdout
 
 
+def numbers(*argv):
+    return [float(word) for word in run(*argv).split()]
+
+
 def seconds_of(*argv, saying=""):
     """How long a command takes. It must succeed, and print `saying`."""
     with tempfile.TemporaryFile() as output:

@@ -1,6 +1,7 @@
 /*
- * usage: timed_loop syscall|futex|exec|procfs COUNT
- * Does that COUNT times, and prints the seconds that one took.
+ * usage: timed_loop syscall|futex|exec|procfs COUNT SLICES
+ * Does that COUNT times a slice, with a yardstick between slices: page faults, which no monitor
+ * here slows. Prints the median seconds for one, and the median of slice over yardstick.
  */
 #include <fcntl.h>
 #include <glob.h>
@@ -8,11 +9,15 @@
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 
 #include "steps.h"
+
+#define MAX_SLICES 1000
+#define YARDSTICK_BYTES (256 << 12)
 
 static sem_t ping, pong;
 
@@ -66,9 +71,44 @@ static double seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+static void fault_pages(void)
+{
+    char *pages =
+        mmap(NULL, YARDSTICK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    for (size_t at = 0; at < YARDSTICK_BYTES; at += 4096)
+        pages[at] = 1;
+    munmap(pages, YARDSTICK_BYTES);
+}
+
+static double seconds_of(void (*step)(void), long count)
+{
+    const double start = seconds();
+
+    for (long i = 0; i < count; i++)
+        step();
+    return (seconds() - start) / (double)count;
+}
+
+static int compare(const void *left, const void *right)
+{
+    const double *a = left, *b = right;
+
+    return (*a > *b) - (*a < *b);
+}
+
+static double median(double *values, long count)
+{
+    qsort(values, count, sizeof(*values), compare);
+    return values[count / 2];
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 3)
+    static double times[MAX_SLICES], ratios[MAX_SLICES];
+    const long slices = argc == 4 ? strtol(argv[3], NULL, 10) : 0;
+
+    if (slices < 1 || slices > MAX_SLICES)
         return 2;
     void (*const step)(void) = strcmp(argv[1], "syscall") == 0 ? call_kernel
                                : strcmp(argv[1], "futex") == 0 ? hand_off
@@ -81,9 +121,10 @@ int main(int argc, char **argv)
     sem_init(&pong, 0, 0);
     if (step == hand_off)
         pthread_create(&partner, NULL, answer, NULL);
-    const double start = seconds();
-    for (long i = 0; i < count; i++)
-        step();
-    printf("%g\n", (seconds() - start) / (double)count);
+    for (long i = 0; i < slices; i++) {
+        times[i] = seconds_of(step, count);
+        ratios[i] = times[i] / seconds_of(fault_pages, 1);
+    }
+    printf("%g %g\n", median(times, slices), median(ratios, slices));
     return 0;
 }

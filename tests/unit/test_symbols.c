@@ -9,6 +9,7 @@
 #include <elfutils/libdw.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 
 #include "base/alloc.h"
 #include "base/hash.h"
@@ -16,8 +17,9 @@
 #include "own_process.h"
 #include "stack/demangle.h"
 #include "stack/elf_file.h"
-#include "stack/elf_symbols.h"
+#include "stack/loader.h"
 #include "stack/native.h"
+#include "stack/symbol_table.h"
 
 #define DAMAGED_COPIES 100
 
@@ -79,7 +81,8 @@ static void test_find_by_name(void **state UNUSED)
     AUTO_CLOSE int fd = open(info.dli_fname, O_RDONLY);
     struct elf_symbol symbols[] = {{"pthread_cond_wait"}, {"pthread_cond_wai"}, {"environ"}};
 
-    assert_int_equal(elf_find_symbols(fd, symbols, ARRAY_SIZE(symbols)), 0);
+    AUTO(elf_endp) Elf *elf = elf_file_open(fd);
+    symbol_table_find(elf, symbols, ARRAY_SIZE(symbols));
 
     assert_int_equal(symbols[0].address, (uintptr_t)function - (uintptr_t)info.dli_fbase);
     uint8_t code[16];
@@ -93,7 +96,21 @@ static void test_find_by_name(void **state UNUSED)
 static void test_find_refuses_other_files(void **state UNUSED)
 {
     AUTO_CLOSE int fd = io_memory_file("#!/bin/sh\n", 10);
-    assert_int_equal(elf_find_symbols(fd, &(struct elf_symbol){"main"}, 1), -ENOEXEC);
+    assert_int_equal(loader_survey(fd, &(struct loader_offsets){0}), -ENOEXEC);
+}
+
+static void test_one_probe_sees_the_loaders_errors(void **state UNUSED)
+{
+    static const char *const names[] = {"libc.so.6", "ld-linux-x86-64.so.2"};
+    size_t probes = 0;
+    ARRAY_FOREACH(name, names) {
+        const struct link_map *library = dlopen(*name, RTLD_LAZY);
+        AUTO_CLOSE int fd = open(library->l_name, O_RDONLY);
+        struct loader_offsets offsets;
+        assert_int_equal(loader_survey(fd, &offsets), 0);
+        probes += offsets.signal_exception != 0;
+    }
+    assert_int_equal(probes, 1);
 }
 
 static void test_demangling(void **state UNUSED)
@@ -241,6 +258,7 @@ int main(void)
         cmocka_unit_test(test_public_alias_wins),
         cmocka_unit_test(test_find_by_name),
         cmocka_unit_test(test_find_refuses_other_files),
+        cmocka_unit_test(test_one_probe_sees_the_loaders_errors),
         cmocka_unit_test(test_demangling),
         cmocka_unit_test(test_demangling_stops_at_the_limit),
         cmocka_unit_test(test_long_name_is_demangled),
