@@ -1,16 +1,20 @@
-"""What a job pays for being watched."""
+"""What a job pays for being watched.
+
+A shared machine's speed swings by a third within seconds, which would drown 1%. So each workload is
+timed against a yardstick that runs every few milliseconds beside it.
+"""
 import contextlib
 import os
 import subprocess
-import time
 
 import figures
 import stage
 from harness import bed
 
-ROUNDS = 40
-TRIES = 5
-TIME_TO_SETTLE = 0.3
+ROUNDS = 20
+WORKLOADS = [("System call", "ns", 1.01), ("Futex hand-off", "µs", 1.01),
+             ("Fork and exec", "µs", 1.03), ("`import torch`", "s", 1.01),
+             ("PyTorch training step", "ms", 1.01)]
 
 
 @contextlib.contextmanager
@@ -27,41 +31,38 @@ def bpftrace():
         stage.end(tracer)
 
 
-def loop(name, count):
+def loop(*arguments):
     """On one CPU, or where the scheduler happens to put a thread would drown all else."""
-    return lambda: min(float(stage.run("taskset", "1", stage.PROGRAMS / "timed_loop", name, count))
-                       for _ in range(TRIES))
+    return stage.numbers("taskset", "1", stage.PROGRAMS / "timed_loop", *arguments)
+
+
+def run_workloads():
+    """Two numbers for each: its seconds, and those over its yardstick's."""
+    return [*loop("syscall", 1000, 200), *loop("futex", 100, 200), *loop("exec", 1, 400),
+            *stage.numbers(bed.ML_PYTHON, stage.BENCH / "timed_torch.py")]
+
+
+def under(monitor, *arguments):
+    def run():
+        with monitor(*arguments):
+            return run_workloads()
+    return run
 
 
 def measure():
     stage.need("ML_PYTHON", "bpftrace")
     if not os.path.ismount("/sys/kernel/tracing"):
         subprocess.run(["mount", "-t", "tracefs", "tracefs", "/sys/kernel/tracing"], check=True)
-    training = stage.start_ready(bed.ML_PYTHON, stage.BENCH / "training.py")
-    workloads = [
-        ("System call", "ns", 1.01, loop("syscall", 200_000)),
-        ("Futex hand-off", "µs", 1.01, loop("futex", 10_000)),
-        ("PyTorch training step", "ms", 1.01, lambda: min(stage.ask(training) for _ in range(3))),
-        ("`import torch`", "s", 1.01,
-         lambda: stage.seconds_of(bed.ML_PYTHON, "-c", "import os, torch; os._exit(0)")),
-        ("Fork and exec", "µs", 1.03, loop("exec", 100)),
-    ]
-
-    def under(monitor):
-        def run_all():
-            with monitor():
-                time.sleep(TIME_TO_SETTLE)
-                return [workload() for *_, workload in workloads]
-        return run_all
-
-    under(contextlib.nullcontext)()
-    results = figures.interleave(ROUNDS, {"none": under(contextlib.nullcontext),
-                                          "mlmon": under(stage.daemon),
+    run_workloads()
+    results = figures.interleave(ROUNDS, {"none": run_workloads, "mlmon": under(stage.daemon),
+                                          "`dlopen = no`": under(stage.daemon, "--no-dlopen"),
                                           "bpftrace": under(bpftrace)})
-    for index, (name, unit, target, _) in enumerate(workloads):
-        none, ours, theirs = ([each[index] for each in rounds] for rounds in results.values())
-        slowdown = figures.ratios(ours, none)
-        figures.row(name, figures.show(slowdown),
-                    f"no monitor {figures.show(none, unit)}; "
-                    f"bpftrace {figures.show(figures.ratios(theirs, none))}",
-                    f"{target}×", figures.median(slowdown) <= target)
+    columns = {name: list(zip(*rounds)) for name, rounds in results.items()}
+    none = columns.pop("none")
+    for index, (workload, unit, target) in enumerate(WORKLOADS):
+        slowdowns = {name: figures.ratios(column[2 * index + 1], none[2 * index + 1])
+                     for name, column in columns.items()}
+        ours = slowdowns.pop("mlmon")
+        figures.row(workload, figures.show(ours),
+                    f"no monitor {figures.show(none[2 * index], unit)}; "
+                    + figures.show_each(slowdowns), f"{target}×", figures.median(ours) <= target)

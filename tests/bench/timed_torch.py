@@ -1,0 +1,53 @@
+"""Imports real PyTorch and trains. Prints for each its seconds, and those over a yardstick's."""
+import importlib
+import os
+import signal
+import statistics
+import time
+
+STEPS = 200
+YARDSTICK_INTERVAL = 0.01
+
+
+def seconds_of(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def yardstick():
+    return seconds_of(lambda: {str(number): [number] for number in range(1000)})
+
+
+def time_import():
+    """One long piece of work, so a timer takes the yardstick in between."""
+    sticks = []
+    signal.signal(signal.SIGALRM, lambda *_: sticks.append(yardstick()))
+    signal.setitimer(signal.ITIMER_REAL, YARDSTICK_INTERVAL, YARDSTICK_INTERVAL)
+    seconds = seconds_of(lambda: importlib.import_module("torch")) - sum(sticks)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    typical = statistics.median(sticks)
+    # The odd one includes a garbage collection that the import had earned.
+    return seconds, seconds / statistics.mean(min(stick, 2 * typical) for stick in sticks)
+
+
+def time_training():
+    import torch
+
+    model = torch.nn.Sequential(torch.nn.Linear(256, 512), torch.nn.ReLU(),
+                                torch.nn.Linear(512, 10))
+    optimizer = torch.optim.Adam(model.parameters())
+    batch, labels = torch.randn(128, 256), torch.randint(10, [128])
+
+    def step():
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(model(batch), labels).backward()
+        optimizer.step()
+
+    pairs = [(seconds_of(step), yardstick()) for _ in range(STEPS)]
+    return (statistics.median(seconds for seconds, _ in pairs),
+            statistics.median(seconds / stick for seconds, stick in pairs))
+
+
+print(*time_import(), *time_training(), flush=True)
+os._exit(0)
