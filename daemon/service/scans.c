@@ -1,5 +1,7 @@
 #include "service/scans.h"
 
+#include <malloc.h>
+
 #include "alert/metrics_file.h"
 #include "base/log.h"
 #include "service/deaths.h"
@@ -20,6 +22,7 @@
 /* A lock cycle is seen within this, and proved within two alert intervals more. */
 #define CALM_INTERVAL (4 * SECOND)
 #define VIEWER_PATIENCE (10 * SECOND)
+#define SCANS_PER_TRIM 4
 #define REST_PER_LOOK_TIME 10
 
 void scans_log_lost_records(struct service *service)
@@ -70,6 +73,9 @@ static void scan(struct service *service)
         gpu_inventory_tick(service->gpu_inventory, now);
     publisher_tick(service->publisher, now);
     scans_log_lost_records(service);
+    /* By itself glibc keeps what an incident needed, if a block in use lies above it. */
+    if (service->table.scan % SCANS_PER_TRIM == 0)
+        malloc_trim(0);
     own_cost_update(&service->cost, now);
     service->scanned_at_us = clock_realtime();
 }

@@ -40,7 +40,7 @@ def measure_memory(daemon):
     job = stage.start_ready(stage.PROGRAMS / "big_pool", 1580)
     stage.ask(job)
     stage.wait_for_incident(job.pid)
-    time.sleep(2 * SCAN_INTERVAL)
+    time.sleep(5 * SCAN_INTERVAL)
     afterwards = memory_of(daemon.pid)
     figures.row("Memory with BPF maps, 10,000 threads", figures.show([at_rest], "MiB"), "",
                 "64 MiB", at_rest <= MEMORY_TARGET)
