@@ -31,15 +31,19 @@ def bpftrace():
         stage.end(tracer)
 
 
+def on_one_cpu(*command):
+    """Or where the scheduler happens to put a thread would drown all else."""
+    return stage.numbers("taskset", "1", *command)
+
+
 def loop(*arguments):
-    """On one CPU, or where the scheduler happens to put a thread would drown all else."""
-    return stage.numbers("taskset", "1", stage.PROGRAMS / "timed_loop", *arguments)
+    return on_one_cpu(stage.PROGRAMS / "timed_loop", *arguments)
 
 
 def run_workloads():
     """Two numbers for each: its seconds, and those over its yardstick's."""
     return [*loop("syscall", 1000, 200), *loop("futex", 100, 200), *loop("exec", 1, 400),
-            *stage.numbers(bed.ML_PYTHON, stage.BENCH / "timed_torch.py")]
+            *on_one_cpu(bed.ML_PYTHON, stage.BENCH / "timed_torch.py")]
 
 
 def under(monitor, *arguments):

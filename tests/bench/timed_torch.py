@@ -34,6 +34,7 @@ def time_import():
 def time_training():
     import torch
 
+    torch.set_num_threads(2)  # so that a step has its futex waits, even on one CPU
     model = torch.nn.Sequential(torch.nn.Linear(256, 512), torch.nn.ReLU(),
                                 torch.nn.Linear(512, 10))
     optimizer = torch.optim.Adam(model.parameters())
