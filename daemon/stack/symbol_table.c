@@ -178,7 +178,7 @@ bool symbol_table_has_jump_slot(Elf *elf, const char *wanted)
     for (Elf64_Rela slot; cursor_read(&slots, &slot, sizeof(slot));) {
         struct cursor symbols = table.symbols;
         Elf64_Sym symbol;
-        const char *name;
+        const char *name = "";
         if (cursor_take(&symbols, ELF64_R_SYM(slot.r_info) * sizeof(symbol)) &&
             cursor_read(&symbols, &symbol, sizeof(symbol)) &&
             name_of(&table, &symbol, &name) == strlen(wanted) &&
