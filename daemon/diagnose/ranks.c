@@ -151,7 +151,7 @@ bool find_stuck_ranks(const struct scene *scene)
             string_format(
                 "%s has not come to the %s that the other ranks wait in, and is not working", who,
                 other),
-            "find out what that rank waits for; the others will time out.");
+            "find out what that rank waits for; the others cannot go on without it.");
     } else if (other) {
         verdict_set(
             scene->incident, CONFIDENCE_LIKELY, "collective-mismatch",

@@ -129,9 +129,36 @@ bool scene_is_working(const struct scene *scene, const struct process *process)
     return false;
 }
 
-static bool awaits_outside(const struct actor *actor)
+/* Python's subprocess waits for a child in a read, a poll or a sleep, by what was asked of it. */
+static bool is_in_subprocess(const struct actor *actor)
+{
+    if (actor->has_python)
+        VEC_FOREACH(frame, &actor->is.stack->frames)
+            if (string_equals(path_base_name(frame->file), "subprocess.py"))
+                return true;
+    return false;
+}
+
+/* Not a Python child: some thread reads from a pool's workers all the time. */
+static bool reads_from_helper(const struct scene *scene, const struct actor *actor)
+{
+    VEC_FOREACH(process, &scene->incident->processes) {
+        if (process == actor->is.process || process->python_version ||
+            !scene_descends(scene, process, actor->is.process))
+            continue;
+        VEC_FOREACH(pipe, &process->writes_pipes)
+            if (string_equals(*pipe, actor->wait->name))
+                return true;
+    }
+    return false;
+}
+
+static bool awaits_outside(const struct scene *scene, const struct actor *actor)
 {
     const struct wait *wait = actor->wait;
+    if (is_in_subprocess(actor) ||
+        (wait->kind == WAIT_PIPE_READ && reads_from_helper(scene, actor)))
+        return true;
     switch (wait->kind) {
     case WAIT_CHILD:
         return true;
@@ -149,7 +176,7 @@ static bool awaits_outside(const struct actor *actor)
 bool scene_awaits_outside(const struct scene *scene, const struct process *process)
 {
     VEC_FOREACH(actor, &scene->actors)
-        if (awaits_outside(actor) && scene_descends(scene, actor->is.process, process))
+        if (awaits_outside(scene, actor) && scene_descends(scene, actor->is.process, process))
             return true;
     return false;
 }
