@@ -50,6 +50,15 @@ void text_separate(struct text *text, const char *separator)
         text_add(text, separator);
 }
 
+char *text_last_line(const struct text *text, size_t *length)
+{
+    const char *end = text->length ? memrchr(text->data, '\n', text->length) : NULL;
+    char *previous = end ? memrchr(text->data, '\n', end - text->data) : NULL;
+    char *line = previous ? previous + 1 : text->data;
+    *length = end ? end - line : 0;
+    return end ? line : NULL;
+}
+
 void text_add_ranges(struct text *text, const uint32_t *numbers, size_t count, size_t max_ranges)
 {
     for (size_t first = 0, ranges = 0; first < count; ranges++) {

@@ -21,6 +21,8 @@ void text_format(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_separate(struct text *text, const char *separator);
 /* Adds sorted numbers as "0, 2-7", and past `max_ranges` only how many more there are. */
 void text_add_ranges(struct text *text, const uint32_t *numbers, size_t count, size_t max_ranges);
+/* The last line that has its newline, or NULL. `length` leaves the newline out. */
+char *text_last_line(const struct text *text, size_t *length);
 /* Hands the string over and empties the text. An empty text gives NULL. */
 char *text_take(struct text *text);
 void text_clear(struct text *text);

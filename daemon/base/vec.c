@@ -1,6 +1,7 @@
 #include "base/vec.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 void *vec_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
@@ -10,15 +11,20 @@ void *vec_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size
     return alloc_resize(items, *capacity, item_size);
 }
 
+bool string_list_has(const string_list *list, const char *string)
+{
+    VEC_FOREACH(each, list)
+        if (string_equals(*each, string))
+            return true;
+    return false;
+}
+
 void string_list_add(string_list *list, char *owned)
 {
-    VEC_FOREACH(string, list) {
-        if (strcmp(*string, owned) == 0) {
-            free(owned);
-            return;
-        }
-    }
-    VEC_PUSH(list, owned);
+    if (string_list_has(list, owned))
+        free(owned);
+    else
+        VEC_PUSH(list, owned);
 }
 
 void string_list_clear(string_list *list)

@@ -1,6 +1,7 @@
 /* Typed growable arrays. A zeroed one is empty; growing one moves its items. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,6 +89,7 @@ __attribute__((returns_nonnull)) void *vec_reserve(void *items, size_t *capacity
 /* Owns its strings. */
 typedef VEC(char *) string_list;
 
+bool string_list_has(const string_list *list, const char *string);
 /* Takes `owned`, and drops it if the list has an equal string already. */
 void string_list_add(string_list *list, char *owned);
 void string_list_clear(string_list *list);

@@ -207,41 +207,49 @@ static char *letters_of(const char *text)
     return letters;
 }
 
-static uint32_t edits_to(const struct key *key, const char *typed)
+static const struct key *find_key(const char *typed)
 {
-    AUTO_FREE char *wanted = letters_of(key->name), *given = letters_of(typed);
-    return string_count_edits(given, wanted);
-}
-
-static const struct key *nearest_key(const char *typed)
-{
-    const struct key *nearest = keys;
-    ARRAY_FOREACH(key, keys)
-        if (edits_to(key, typed) < edits_to(nearest, typed))
-            nearest = key;
-    return nearest;
+    AUTO_FREE char *given = letters_of(typed);
+    ARRAY_FOREACH(key, keys) {
+        AUTO_FREE char *wanted = letters_of(key->name);
+        if (string_equals(given, wanted))
+            return key;
+    }
+    return NULL;
 }
 
 const char *config_nearest_key(const char *typed)
 {
-    return nearest_key(typed)->name;
+    AUTO_FREE char *given = letters_of(typed);
+    const struct key *nearest = keys;
+    uint32_t fewest_edits = UINT32_MAX;
+    ARRAY_FOREACH(key, keys) {
+        AUTO_FREE char *wanted = letters_of(key->name);
+        const uint32_t edits = string_count_edits(given, wanted);
+        if (edits < fewest_edits) {
+            fewest_edits = edits;
+            nearest = key;
+        }
+    }
+    return nearest->name;
 }
 
 const char *config_find_key(const char *typed)
 {
-    const struct key *key = nearest_key(typed);
-    return edits_to(key, typed) == 0 ? key->name : NULL;
+    const struct key *key = find_key(typed);
+    return key ? key->name : NULL;
 }
 
-bool config_key_is_for_daemon(const char *key)
+bool config_key_is_for_daemon(const char *name)
 {
-    return nearest_key(key)->is_for_daemon;
+    const struct key *key = find_key(name);
+    return key && key->is_for_daemon;
 }
 
 char *config_set(struct config *config, const struct setting *setting)
 {
-    const struct key *key = nearest_key(setting->key);
-    return key->set(config, key, setting);
+    const struct key *key = find_key(setting->key);
+    return key ? key->set(config, key, setting) : string_copy("there is no such key");
 }
 
 void config_set_defaults(struct config *config)

@@ -36,7 +36,7 @@ void config_clear(struct config *config);
 const char *config_find_key(const char *typed);
 const char *config_nearest_key(const char *typed);
 /* The others apply to `mlmon run` too. */
-bool config_key_is_for_daemon(const char *key);
+bool config_key_is_for_daemon(const char *name);
 
 /* Returns NULL, or what is wrong with the value. It can wait for a file or a directory server. */
 char *config_set(struct config *config, const struct setting *setting);

@@ -142,14 +142,11 @@ static bool is_in_subprocess(const struct actor *actor)
 /* Not a Python child: some thread reads from a pool's workers all the time. */
 static bool reads_from_helper(const struct scene *scene, const struct actor *actor)
 {
-    VEC_FOREACH(process, &scene->incident->processes) {
-        if (process == actor->is.process || process->python_version ||
-            !scene_descends(scene, process, actor->is.process))
-            continue;
-        VEC_FOREACH(pipe, &process->writes_pipes)
-            if (string_equals(*pipe, actor->wait->name))
-                return true;
-    }
+    VEC_FOREACH(process, &scene->incident->processes)
+        if (process != actor->is.process && !process->python_version &&
+            string_list_has(&process->writes_pipes, actor->wait->name) &&
+            scene_descends(scene, process, actor->is.process))
+            return true;
     return false;
 }
 

@@ -18,14 +18,6 @@ struct graph {
     VEC(struct node) nodes;
 };
 
-static bool has_string(const string_list *list, const char *string)
-{
-    VEC_FOREACH(each, list)
-        if (string_equals(*each, string))
-            return true;
-    return false;
-}
-
 static bool is_awaited_child(const struct actor *waiter, const struct process *process)
 {
     const uint32_t id = waiter->wait->holder_own_id;
@@ -41,9 +33,9 @@ bool wait_graph_can_release(const struct actor *waiter, const struct process *pr
     case WAIT_CHILD:
         return is_awaited_child(waiter, process);
     case WAIT_PIPE_READ:
-        return has_string(&process->writes_pipes, wait->name);
+        return string_list_has(&process->writes_pipes, wait->name);
     case WAIT_PIPE_WRITE:
-        return has_string(&process->reads_pipes, wait->name);
+        return string_list_has(&process->reads_pipes, wait->name);
     case WAIT_FILE_LOCK:
         return process->pid == wait->holder_pid;
     default:

@@ -30,20 +30,12 @@ static struct bug *bug_of(struct tally *tally, const struct incident_row *row)
                             .kind = row->kind,
                             .cause = row->cause,
                             .first_us = row->time_us};
-    size_t low = 0;
-    for (size_t high = tally->bugs.count; low < high;) {
-        const size_t middle = (low + high) / 2;
-        const int order = compare_keys(&key, &tally->bugs.items[middle]);
-        if (order == 0)
-            return &tally->bugs.items[middle];
-        if (order < 0)
-            high = middle;
-        else
-            low = middle + 1;
-    }
+    const size_t place = VEC_COUNT_BEFORE(&tally->bugs, each, compare_keys(each, &key) < 0);
+    if (place < tally->bugs.count && compare_keys(&tally->bugs.items[place], &key) == 0)
+        return &tally->bugs.items[place];
     struct bug bug;
     schema_copy(&bug_schema, &key, &bug);
-    return VEC_INSERT(&tally->bugs, low, bug);
+    return VEC_INSERT(&tally->bugs, place, bug);
 }
 
 void tally_add(struct tally *tally, const struct incident_row *row)

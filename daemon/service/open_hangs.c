@@ -121,11 +121,8 @@ bool open_hangs_was_noted(const struct open_hangs *hangs, const struct incident 
 {
     const struct watched_process *process =
         table_find(&hangs->service->table, incident_subject(incident)->pid);
-    if (process && !incident_is_alarm(incident))
-        VEC_FOREACH(cause, &process->noted)
-            if (string_equals(*cause, incident->cause))
-                return true;
-    return false;
+    return process && !incident_is_alarm(incident) &&
+           string_list_has(&process->noted, incident->cause);
 }
 
 const struct incident *open_hangs_find(const struct open_hangs *hangs, uint32_t pid,

@@ -52,17 +52,10 @@ static char *read_command(uint32_t pid)
 
 static struct name *find_or_add(uint64_t key)
 {
-    size_t low = 0;
-    for (size_t high = cache.names.count; low < high;) {
-        const size_t middle = (low + high) / 2;
-        if (cache.names.items[middle].key == key)
-            return &cache.names.items[middle];
-        if (cache.names.items[middle].key < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return VEC_INSERT(&cache.names, low, (struct name){.key = key});
+    const size_t place = VEC_COUNT_BEFORE(&cache.names, name, name->key < key);
+    if (place < cache.names.count && cache.names.items[place].key == key)
+        return &cache.names.items[place];
+    return VEC_INSERT(&cache.names, place, (struct name){.key = key});
 }
 
 static void *read_queue(UNUSED void *nothing)

@@ -11,11 +11,10 @@
 
 static char *announcement_in(const struct text *output)
 {
-    if (!output->length || output->data[output->length - 1] != '\n')
-        return NULL;
-    char *previous = memrchr(output->data, '\n', output->length - 1);
-    char *line = previous ? previous + 1 : output->data;
-    return string_starts_with(line, SILENT_LINE) ? line : NULL;
+    size_t length;
+    char *line = text_last_line(output, &length);
+    const bool is_at_end = line && line + length + 1 == output->data + output->length;
+    return is_at_end && string_starts_with(line, SILENT_LINE) ? line : NULL;
 }
 
 bool silence_is_announced(const struct text *output)

@@ -63,13 +63,7 @@ static void finish(struct worker *worker, const char *failure, int error)
 
     silences_take(&pool->silences, &worker->output, worker->pid, worker->request.uid);
     struct worker_result result = {.failure = failure, .error = error, .cost = worker->cpu_time};
-    const char *output = string_or(worker->output.data, "");
-    const char *end = memrchr(output, '\n', worker->output.length);
-    if (end) {
-        const char *previous = memrchr(output, '\n', end - output);
-        result.report = previous ? previous + 1 : output;
-        result.length = end - result.report;
-    }
+    result.report = text_last_line(&worker->output, &result.length);
     log_debug("worker %d, task %d for pid %u: %s after %s of CPU", worker->pid,
               worker->request.task, worker->request.pid, string_or(failure, "done"),
               duration_format(result.cost).text);

@@ -79,6 +79,21 @@ TEST(a_string_list_keeps_one_of_each)
     assert_string_equal(list.items[9], "9");
 }
 
+TEST(the_last_line_is_the_last_that_has_its_newline)
+{
+    AUTO_TEXT struct text text = {0};
+    size_t length;
+    assert_null(text_last_line(&text, &length));
+    text_add(&text, "one");
+    assert_null(text_last_line(&text, &length));
+    text_add(&text, "\nthree");
+    assert_ptr_equal(text_last_line(&text, &length), text.data);
+    assert_int_equal(length, 3);
+    text_add(&text, "\n");
+    assert_string_equal(text_last_line(&text, &length), "three\n");
+    assert_int_equal(length, 5);
+}
+
 TEST(a_cursor_stays_put_when_asked_for_too_much)
 {
     struct cursor cursor = cursor_over("abc", 3);
@@ -102,6 +117,7 @@ int main(void)
         cmocka_unit_test(shorten_cuts_between_characters),
         cmocka_unit_test(globs_match_whole_strings),
         cmocka_unit_test(a_string_list_keeps_one_of_each),
+        cmocka_unit_test(the_last_line_is_the_last_that_has_its_newline),
         cmocka_unit_test(a_cursor_stays_put_when_asked_for_too_much),
         cmocka_unit_test(the_hash_of_stored_fingerprints_is_unchanged),
     };
