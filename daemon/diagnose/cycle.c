@@ -84,12 +84,12 @@ bool find_cycle(const struct scene *scene)
     return true;
 }
 
-static bool is_owner_left_behind(const struct scene *scene, const struct actor *waiter)
+static bool is_owner_left_behind(const struct actor *waiter)
 {
     const struct process *process = waiter->is.process;
-    const struct process *parent = incident_find_process(scene->incident, process->parent_pid);
+    const struct party *parent = waiter->party->parent;
     if (parent && !waiter->wait->shared)
-        VEC_FOREACH(thread, &parent->threads)
+        VEC_FOREACH(thread, &parent->process->threads)
             if ((thread->own_tid ?: thread->tid) == waiter->wait->holder_own_id)
                 return true;
     /* A thread that is older than the process was never one of its own. */
@@ -99,28 +99,38 @@ static bool is_owner_left_behind(const struct scene *scene, const struct actor *
 }
 
 /* The thread that called fork has a new id in the child, and may yet unlock what it held. */
-static bool is_orphaned(const struct scene *scene, const struct actor *waiter)
+static bool is_orphaned(const struct actor *waiter)
 {
-    const struct actor *main = scene_main_thread(scene, waiter->is.process);
+    const struct actor *main = waiter->party->main;
     if (!waiter->wait->holder_is_gone || waiter->is_known || waiter->wait->timed ||
         !suspect_has_waited(&waiter->is, 0))
         return false;
-    return !is_owner_left_behind(scene, waiter) || !main ||
+    return !is_owner_left_behind(waiter) || !main ||
            (main->thread->motion == MOTION_BLOCKED && !main->wait->timed);
+}
+
+/* One waiter stands for all that queue behind it, now or later. */
+static bool is_first_for_its_lock(const struct actor *waiter)
+{
+    VEC_FOREACH(other, &waiter->party->actors)
+        if (other->wait->address == waiter->wait->address &&
+            (other->is_known || (other < waiter && is_orphaned(other))))
+            return false;
+    return true;
 }
 
 bool find_dead_owner(const struct scene *scene)
 {
     const struct actor *first = NULL;
     VEC_FOREACH(actor, &scene->actors) {
-        if (is_orphaned(scene, actor)) {
+        if (is_orphaned(actor) && is_first_for_its_lock(actor)) {
             first = first ?: actor;
             verdict_blame(scene->incident, &actor->is);
         }
     }
     if (!first)
         return false;
-    const bool is_fork = is_owner_left_behind(scene, first);
+    const bool is_fork = is_owner_left_behind(first);
     AUTO_FREE char *lock = lock_label(first->wait);
     verdict_set(
         scene->incident, CONFIDENCE_CERTAIN, is_fork ? "fork-lock" : "dead-owner",

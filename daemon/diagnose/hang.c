@@ -15,10 +15,11 @@ static const struct {
     {find_unproved},
 };
 
-static char *activity_of(const struct scene *scene, const struct process *process,
+static char *activity_of(const struct scene *scene, const struct party *party,
                          const struct process *subject)
 {
-    const struct actor *main = scene_main_thread(scene, process);
+    const struct process *process = party->process;
+    const struct actor *main = party->main;
     const struct frame *call = main ? main->matches[RULE_COLLECTIVE].frame : NULL;
     if (incident_blames(scene->incident, process))
         return string_copy("stuck too");
@@ -36,9 +37,9 @@ static char *other_processes_line(const struct scene *scene)
     const struct process *subject =
         incident_find_process(incident, incident->culprits.items[0].pid);
     AUTO(others_clear) struct others others = {0};
-    VEC_FOREACH(process, &incident->processes)
-        if (process != subject)
-            others_add(&others, process, activity_of(scene, process, subject));
+    VEC_FOREACH(party, &scene->parties)
+        if (party->process != subject)
+            others_add(&others, party->process, activity_of(scene, party, subject));
     return others_line(&others);
 }
 

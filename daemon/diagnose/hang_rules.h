@@ -1,7 +1,7 @@
 /* The rules for hangs. Each either sets a verdict and its culprits, or changes nothing. */
 #pragma once
 
-#include "diagnose/scene.h"
+#include "diagnose/actor.h"
 
 typedef bool (*hang_rule)(const struct scene *scene);
 
@@ -27,6 +27,3 @@ bool find_stuck_ranks(const struct scene *scene);
 
 /* The rest. */
 bool find_unproved(const struct scene *scene);
-
-/* Whether the thread waits for a lock: one of glibc's, or a bare Python one. */
-bool waits_for_lock(const struct actor *actor);

@@ -6,23 +6,11 @@
 
 #define SOON_AFTER_MS 5000
 
-bool waits_for_lock(const struct actor *actor)
-{
-    const enum wait_kind kind = actor->wait->kind;
-    if (kind == WAIT_MUTEX || kind == WAIT_RWLOCK)
-        return true;
-    const struct frame *own = stack_innermost_own(actor->is.stack);
-    return kind == WAIT_FUTEX && actor->has_python && !actor_is_idle(actor) &&
-           !actor->matches[RULE_SHUTDOWN].rule && own &&
-           (frame_is_interpreter(own) || frame_is_in_module(own, "_multiprocessing*") ||
-            frame_is_function(own, "*PyThread_*"));
-}
-
 /* Whether another of the child's own threads could be what it waits for. */
 static bool has_company(const struct scene *scene, const struct actor *waiter)
 {
-    VEC_FOREACH(actor, &scene->actors) {
-        if (actor == waiter || actor->is.process != waiter->is.process)
+    VEC_FOREACH(actor, &waiter->party->actors) {
+        if (actor == waiter)
             continue;
         const bool is_harmless = actor_is_stuck(scene, actor) && actor->wait->kind == WAIT_FUTEX &&
                                  (actor_is_idle(actor) || !actor->has_python ||
@@ -56,7 +44,7 @@ bool find_fork_victim(const struct scene *scene)
     if (!first)
         return false;
     const struct process *process = first->is.process;
-    const bool is_lock = waits_for_lock(first);
+    const bool is_lock = actor_waits_for_lock(first);
     verdict_set(
         scene->incident, CONFIDENCE_LIKELY, is_lock ? "fork-lock" : "fork-pool",
         string_format("pid %u was forked from a parent with %u other thread%s, and waits for %s",
@@ -69,26 +57,28 @@ bool find_fork_victim(const struct scene *scene)
 }
 
 /* A worker that sleeps or does I/O may still be about to answer. */
-static bool has_busy_child(const struct scene *scene, const struct process *parent)
+static bool has_busy_child(const struct scene *scene, const struct party *parent)
 {
-    VEC_FOREACH(actor, &scene->actors)
-        if (actor->is.process->parent_pid == parent->pid && actor_is_main(actor) &&
-            !actor_is_idle(actor) && actor->wait->kind != WAIT_PIPE_READ &&
-            !(actor->wait->kind == WAIT_FUTEX && !actor->wait->timed))
+    VEC_FOREACH(child, &scene->parties) {
+        const struct actor *main = child->main;
+        if (child->parent == parent && main && !actor_is_idle(main) &&
+            main->wait->kind != WAIT_PIPE_READ &&
+            !(main->wait->kind == WAIT_FUTEX && !main->wait->timed))
             return true;
+    }
     return false;
 }
 
 bool find_lost_worker(const struct scene *scene)
 {
     VEC_FOREACH(actor, &scene->actors) {
-        const struct process *process = actor->is.process;
+        const struct party *party = actor->party;
+        const struct process *process = party->process;
         const struct lost_child *child = &process->lost_child;
         /* A pool's own threads wait like this all the time; only the user's wait counts. */
         if (!child->pid || !actor->matches[RULE_RESULT].rule ||
             !stack_innermost_python(actor->is.stack, true) || !actor_is_stalled(scene, actor) ||
-            scene_is_working(scene, process) || scene_awaits_outside(scene, process) ||
-            has_busy_child(scene, process))
+            party->is_working || party->awaits_outside || has_busy_child(scene, party))
             continue;
         verdict_blame(scene->incident, &actor->is);
         verdict_set(
@@ -108,16 +98,14 @@ bool find_stall_after_fault(const struct scene *scene)
 {
     VEC_FOREACH(faulted, &scene->actors) {
         const struct thread *thread = faulted->thread;
-        if (!thread->caught_signal)
+        if (!thread->caught_signal || faulted->party->is_working)
             continue;
-        VEC_FOREACH(actor, &scene->actors) {
-            if (actor->is.process != faulted->is.process || !waits_for_lock(actor) ||
-                !actor_is_stuck(scene, actor) ||
+        VEC_FOREACH(actor, &faulted->party->actors) {
+            if (!actor_waits_for_lock(actor) || !actor_is_stuck(scene, actor) ||
                 thread->caught_age_ms > actor->thread->motion_ms + SOON_AFTER_MS ||
-                thread->caught_age_ms + SOON_AFTER_MS < actor->thread->motion_ms ||
-                scene_is_working(scene, actor->is.process))
+                thread->caught_age_ms + SOON_AFTER_MS < actor->thread->motion_ms)
                 continue;
-            scene_blame_chain(scene, actor);
+            actor_blame_chain(scene, actor);
             verdict_blame(scene->incident, &faulted->is);
             verdict_set(
                 scene->incident, CONFIDENCE_LIKELY, "stall-after-fault",

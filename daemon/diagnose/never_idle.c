@@ -6,7 +6,7 @@
 static bool conclude(const struct scene *scene, const struct actor *actor, const char *cause,
                      char *why, const char *next)
 {
-    scene_blame_chain(scene, actor);
+    actor_blame_chain(scene, actor);
     verdict_set(scene->incident, CONFIDENCE_LIKELY, cause, why, next);
     return true;
 }
@@ -50,12 +50,11 @@ bool find_stuck_handler(const struct scene *scene)
 /* Blocked on another thread, with nothing under way that could be about to free it. */
 static bool waits_in_vain(const struct scene *scene, const struct actor *actor)
 {
-    if (!actor_is_stuck(scene, actor) || !actor->wait->address ||
-        scene_is_working(scene, actor->is.process))
+    if (!actor_is_stuck(scene, actor) || !actor->wait->address || actor->party->is_working)
         return false;
-    const struct actor *root = scene_root_of(scene, actor);
+    const struct actor *root = actor_root(actor);
     return (root != actor && root->wait->address && !root->wait->timed) ||
-           !scene_awaits_outside(scene, actor->is.process);
+           !actor->party->awaits_outside;
 }
 
 bool find_stuck_constructor(const struct scene *scene)
@@ -74,20 +73,19 @@ bool find_stuck_constructor(const struct scene *scene)
 }
 
 /* A script may leave its work to threads and end. That is healthy while one can still be woken. */
-static bool has_python_thread_to_wake(const struct scene *scene, const struct process *process)
+static bool has_python_thread_to_wake(const struct party *party)
 {
-    VEC_FOREACH(actor, &scene->actors)
-        if (actor->is.process == process && actor->has_python &&
-            (actor->wait->timed || !actor->wait->address ||
-             (actor->wait->shared && !actor_is_main(actor))))
+    VEC_FOREACH(actor, &party->actors)
+        if (actor->has_python && (actor->wait->timed || !actor->wait->address ||
+                                  (actor->wait->shared && !actor_is_main(actor))))
             return true;
     return false;
 }
 
-static void blame_python_threads(const struct scene *scene, const struct process *process)
+static void blame_python_threads(const struct scene *scene, const struct party *party)
 {
-    VEC_FOREACH(actor, &scene->actors)
-        if (actor->is.process == process && actor->has_python)
+    VEC_FOREACH(actor, &party->actors)
+        if (actor->has_python)
             verdict_blame(scene->incident, &actor->is);
 }
 
@@ -99,7 +97,7 @@ bool find_never_idle(const struct scene *scene)
         /* An atexit function waits for Python threads just as the interpreter's shutdown does. */
         const bool may_await_python = shutdown || actor->matches[RULE_IDLE].rule;
         if (!rule || !waits_in_vain(scene, actor) ||
-            (may_await_python && has_python_thread_to_wake(scene, actor->is.process)))
+            (may_await_python && has_python_thread_to_wake(actor->party)))
             continue;
         conclude(scene, actor, rule->name,
                  rule->why ? string_copy(rule->why)
@@ -107,7 +105,7 @@ bool find_never_idle(const struct scene *scene)
                                            actor->thread->tid),
                  string_or(rule->next, "restart the job."));
         if (shutdown)
-            blame_python_threads(scene, actor->is.process);
+            blame_python_threads(scene, actor->party);
         return true;
     }
     return false;
@@ -116,11 +114,9 @@ bool find_never_idle(const struct scene *scene)
 bool find_blocked_gil_holder(const struct scene *scene)
 {
     VEC_FOREACH(waiter, &scene->actors) {
-        const struct actor *holder =
-            waiter->wait->kind == WAIT_GIL ? scene_holder(scene, waiter) : NULL;
+        const struct actor *holder = waiter->wait->kind == WAIT_GIL ? waiter->holder : NULL;
         if (!holder || !actor_is_stalled(scene, waiter) || !waits_in_vain(scene, holder) ||
-            scene_root_of(scene, holder)->wait->timed ||
-            !scene_root_of(scene, holder)->wait->address)
+            actor_root(holder)->wait->timed || !actor_root(holder)->wait->address)
             continue;
         conclude(
             scene, holder, "gil-held",

@@ -33,10 +33,10 @@ static bool was_started_by_runtime(const struct stack *stack)
 }
 
 /* False if a member may yet arrive: one that works, is in a timed wait, or is in I/O. */
-static bool find_team(const struct scene *scene, const struct process *process, struct team *team)
+static bool find_team(const struct scene *scene, const struct party *party, struct team *team)
 {
-    VEC_FOREACH(member, &scene->actors) {
-        if (member->is.process != process || !is_member(scene, member))
+    VEC_FOREACH(member, &party->actors) {
+        if (!is_member(scene, member))
             continue;
         const struct stack *stack = member->is.stack;
         const bool waits_for_gil =
@@ -52,7 +52,7 @@ static bool find_team(const struct scene *scene, const struct process *process, 
             team->caller = member;
     }
     /* What the straggler waits for may be coming from outside the team. */
-    return team->caller && !(team->straggler && scene_is_working(scene, process));
+    return team->caller && !(team->straggler && party->is_working);
 }
 
 static void report_team(const struct scene *scene, const struct team *team)
@@ -74,7 +74,7 @@ static void report_team(const struct scene *scene, const struct team *team)
         text_format(&why, "and no team member is working: the other %zu wait too",
                     team->in_runtime - 1);
     verdict_blame(scene->incident, &caller->is);
-    scene_blame_chain(scene, team->straggler);
+    actor_blame_chain(scene, team->straggler);
     verdict_set(
         scene->incident, CONFIDENCE_LIKELY, is_fork ? "openmp-fork" : "openmp-barrier",
         text_take(&why),
@@ -86,9 +86,9 @@ static void report_team(const struct scene *scene, const struct team *team)
 
 bool find_openmp_barrier(const struct scene *scene)
 {
-    VEC_FOREACH(process, &scene->incident->processes) {
+    VEC_FOREACH(party, &scene->parties) {
         struct team team = {0};
-        if (find_team(scene, process, &team)) {
+        if (find_team(scene, party, &team)) {
             report_team(scene, &team);
             return true;
         }

@@ -39,36 +39,54 @@ static bool is_in_collective(const struct actor *actor)
     return actor->matches[RULE_COLLECTIVE].rule && (actor_is_main(actor) || actor->has_python);
 }
 
-/* False if the process is a rank that is getting somewhere. */
-static bool add_rank(const struct scene *scene, const struct process *process, struct ranks *ranks)
+static const struct actor *find_in_collective(const struct party *party)
 {
-    const struct actor *waiter = NULL;
-    bool is_rank = identity_is_rank(&process->identity) && process->python_version,
-         is_working = false;
-    VEC_FOREACH(actor, &scene->actors) {
-        if (actor->is.process == process) {
-            is_rank |= actor->matches[RULE_RANK].rule != NULL;
-            if (!waiter && is_in_collective(actor))
-                waiter = actor;
-        }
-        is_working |= actor != waiter && actor_is_working(scene, actor) &&
-                      !actor->matches[RULE_RANK].rule &&
-                      scene_descends(scene, actor->is.process, process);
-    }
+    VEC_FOREACH(actor, &party->actors)
+        if (is_in_collective(actor))
+            return actor;
+    return NULL;
+}
+
+static bool is_rank(const struct party *party)
+{
+    VEC_FOREACH(actor, &party->actors)
+        if (actor->matches[RULE_RANK].rule)
+            return true;
+    return identity_is_rank(&party->process->identity) && party->process->python_version;
+}
+
+static bool is_launcher(const struct scene *scene, const struct party *party)
+{
+    VEC_FOREACH(below, &scene->parties)
+        if (party_descends(below, party) && find_in_collective(below))
+            return true;
+    return false;
+}
+
+/* A library's threads for communication may spin while nothing is done. */
+static bool does_own_work(const struct scene *scene, const struct party *party)
+{
+    VEC_FOREACH(below, &scene->parties)
+        if (party_descends(below, party))
+            VEC_FOREACH(actor, &below->actors)
+                if (actor_is_working(scene, actor) && !actor->matches[RULE_RANK].rule)
+                    return true;
+    return false;
+}
+
+/* False if the process is a rank that is getting somewhere. */
+static bool add_rank(const struct scene *scene, const struct party *party, struct ranks *ranks)
+{
+    const struct actor *waiter = find_in_collective(party);
     if (waiter) {
         VEC_PUSH(&ranks->list,
                  (struct rank){waiter, call_name(waiter->matches[RULE_COLLECTIVE].frame)});
         return actor_is_stalled(scene, waiter) || actor_is_spinning(scene, waiter);
     }
-    const struct actor *main = scene_main_thread(scene, process);
-    bool is_launcher = false;
-    VEC_FOREACH(actor, &scene->actors)
-        is_launcher |= is_in_collective(actor) && scene_descends(scene, actor->is.process, process);
-    if (is_launcher || !main)
+    if (!party->main || !is_rank(party) || is_launcher(scene, party))
         return true;
-    if (is_rank)
-        VEC_PUSH(&ranks->list, (struct rank){main});
-    return !is_rank || (!is_working && actor_is_stalled(scene, main));
+    VEC_PUSH(&ranks->list, (struct rank){party->main});
+    return !does_own_work(scene, party) && actor_is_stalled(scene, party->main);
 }
 
 static size_t count_in(const struct ranks *ranks, const char *call)
@@ -129,8 +147,8 @@ static const char *other_call(const struct ranks *ranks, const struct rank *odd)
 bool find_stuck_ranks(const struct scene *scene)
 {
     AUTO(ranks_clear) struct ranks ranks = {0};
-    VEC_FOREACH(process, &scene->incident->processes)
-        if (!add_rank(scene, process, &ranks))
+    VEC_FOREACH(party, &scene->parties)
+        if (!add_rank(scene, party, &ranks))
             return false;
     if (count_in(&ranks, NULL) == ranks.list.count)
         return false;
@@ -145,7 +163,7 @@ bool find_stuck_ranks(const struct scene *scene)
             actor->thread->motion == MOTION_BLOCKED && actor->wait->sleep_ms > PEERS_TIMEOUT_MS;
         const bool is_blocked =
             (outsleeps_peers || (actor_is_stuck(scene, actor) && actor->wait->address)) &&
-            !scene_awaits_outside(scene, actor->is.process);
+            !actor->party->awaits_outside;
         verdict_set(
             scene->incident, is_blocked ? CONFIDENCE_LIKELY : CONFIDENCE_UNPROVED, "rank-absent",
             string_format(

@@ -1,53 +1,34 @@
 #include "diagnose/scene.h"
 
 #include "base/alloc.h"
+#include "diagnose/actor.h"
 #include "diagnose/frames.h"
 
-#define LONGEST_CHAIN 16
-
-/* The top of a tree of Python processes; any other process stands alone. */
-static const struct process *job_root(const struct incident *incident,
-                                      const struct process *process)
+const struct party *scene_find_party(const struct scene *scene, uint32_t pid)
 {
-    for (size_t depth = 0; depth < incident->processes.count; depth++) {
-        const struct process *parent = incident_find_process(incident, process->parent_pid);
-        if (!parent || !parent->python_version)
-            break;
-        process = parent;
-    }
-    return process;
+    VEC_FOREACH(party, &scene->parties)
+        if (party->process->pid == pid)
+            return party;
+    return NULL;
 }
 
-static bool is_known(const struct thread *thread, const struct hang_criteria *criteria)
+bool party_descends(const struct party *party, const struct party *ancestor)
 {
-    for (size_t i = 0; i < criteria->known_count; i++)
-        if (criteria->known[i].tid == thread->tid)
-            return true;
-    return false;
+    while (party && party != ancestor)
+        party = party->parent;
+    return party != NULL;
 }
 
-static bool is_covered(const struct incident *incident, const struct process *process,
-                       const struct hang_criteria *criteria)
+static void add_actors(struct scene *scene, struct party *party, const struct rules *rules)
 {
-    for (size_t i = 0; i < criteria->known_count; i++) {
-        const struct process *hung = incident_find_process(incident, criteria->known[i].pid);
-        if (hung && job_root(incident, hung) == job_root(incident, process))
-            return true;
-    }
-    return false;
-}
-
-static void add_process(struct scene *scene, const struct process *process,
-                        const struct hang_criteria *criteria)
-{
+    const struct process *process = party->process;
     /* One for each stack, and a last for threads that have none. */
     const size_t count = process->stacks.count;
     AUTO_FREE struct actor *by_stack = alloc_zeroed(count + 1, sizeof(*by_stack));
     for (size_t i = 0; i < count; i++) {
-        rules_match(criteria->rules, &process->stacks.items[i], by_stack[i].matches);
+        rules_match(rules, &process->stacks.items[i], by_stack[i].matches);
         by_stack[i].has_python = stack_innermost_python(&process->stacks.items[i], false);
     }
-    const bool covered = is_covered(scene->incident, process, criteria);
     VEC_FOREACH(thread, &process->threads) {
         if (thread->state == THREAD_EXITING)
             continue;
@@ -55,78 +36,77 @@ static void add_process(struct scene *scene, const struct process *process,
         actor->is = suspect_of(process, thread);
         actor->thread = thread;
         actor->wait = &thread->wait;
-        actor->is_known = is_known(thread, criteria);
-        actor->is_covered = covered;
+        actor->party = party;
+        party->actors.count++;
     }
 }
 
-void scene_build(struct scene *scene, struct incident *incident,
-                 const struct hang_criteria *criteria)
+static void link_parties(struct scene *scene)
 {
-    *scene = (struct scene){.incident = incident, .hang_after_ms = criteria->hang_after_ms};
-    VEC_FOREACH(process, &incident->processes)
-        add_process(scene, process, criteria);
-}
-
-void scene_clear(struct scene *scene)
-{
-    VEC_FREE(&scene->actors);
-}
-
-const struct actor *scene_holder(const struct scene *scene, const struct actor *waiter)
-{
-    if (waiter->wait->holder_tid)
-        VEC_FOREACH(actor, &scene->actors)
-            if (actor->thread->tid == waiter->wait->holder_tid)
-                return actor;
-    return NULL;
-}
-
-const struct actor *scene_root_of(const struct scene *scene, const struct actor *waiter)
-{
-    const struct actor *holder;
-    for (int step = 0; step < LONGEST_CHAIN && (holder = scene_holder(scene, waiter)); step++)
-        waiter = holder;
-    return waiter;
-}
-
-void scene_blame_chain(const struct scene *scene, const struct actor *actor)
-{
-    for (int step = 0; actor && step < LONGEST_CHAIN; step++, actor = scene_holder(scene, actor))
-        verdict_blame(scene->incident, &actor->is);
-}
-
-const struct actor *scene_main_thread(const struct scene *scene, const struct process *process)
-{
-    VEC_FOREACH(actor, &scene->actors)
-        if (actor->is.process == process && actor_is_main(actor))
-            return actor;
-    return NULL;
-}
-
-bool scene_descends(const struct scene *scene, const struct process *process,
-                    const struct process *ancestor)
-{
-    for (size_t depth = 0; process && depth <= scene->incident->processes.count; depth++) {
-        if (process == ancestor)
-            return true;
-        process = incident_find_process(scene->incident, process->parent_pid);
+    VEC_FOREACH(party, &scene->parties) {
+        const struct party *parent = scene_find_party(scene, party->process->parent_pid);
+        /* A pid that was reused between two readings must not make a loop. */
+        party->parent = party_descends(parent, party) ? NULL : parent;
     }
-    return false;
+    VEC_FOREACH(actor, &scene->actors) {
+        struct party *party = &scene->parties.items[actor->party - scene->parties.items];
+        party->actors.items = party->actors.items ?: actor;
+        if (actor_is_main(actor))
+            party->main = actor;
+    }
 }
 
-bool actor_is_working(const struct scene *scene, const struct actor *actor)
+typedef VEC(struct actor *) actor_index; /* by tid */
+
+static int compare_tids(const void *left, const void *right)
 {
-    /* Threads do not all stall at the same moment. */
-    return !suspect_has_waited(&actor->is, scene->hang_after_ms / 2);
+    const struct actor *const *a = left, *const *b = right;
+    return COMPARE((*a)->thread->tid, (*b)->thread->tid);
 }
 
-bool scene_is_working(const struct scene *scene, const struct process *process)
+static struct actor *find_actor(const actor_index *index, uint32_t tid)
 {
+    const size_t at = VEC_COUNT_BEFORE(index, each, (*each)->thread->tid < tid);
+    return tid && at < index->count && index->items[at]->thread->tid == tid ? index->items[at]
+                                                                            : NULL;
+}
+
+static void link_actors(struct scene *scene, const struct hang_criteria *criteria)
+{
+    actor_index index = {0};
     VEC_FOREACH(actor, &scene->actors)
-        if (actor_is_working(scene, actor) && scene_descends(scene, actor->is.process, process))
-            return true;
-    return false;
+        VEC_PUSH(&index, actor);
+    VEC_SORT(&index, compare_tids);
+    VEC_FOREACH(actor, &scene->actors) {
+        struct actor *holder = find_actor(&index, actor->wait->holder_tid);
+        actor->holder = holder;
+        if (holder)
+            holder->is_holder = true;
+    }
+    for (size_t i = 0; i < criteria->known_count; i++) {
+        struct actor *known = find_actor(&index, criteria->known[i].tid);
+        if (known)
+            known->is_known = true;
+    }
+    VEC_FREE(&index);
+}
+
+/* The top of a tree of Python processes; any other process stands alone. */
+static const struct party *job_root(const struct party *party)
+{
+    while (party->parent && party->parent->process->python_version)
+        party = party->parent;
+    return party;
+}
+
+static void cover_known_jobs(struct scene *scene, const struct hang_criteria *criteria)
+{
+    for (size_t i = 0; i < criteria->known_count; i++) {
+        const struct party *hung = scene_find_party(scene, criteria->known[i].pid);
+        if (hung && !hung->is_covered)
+            VEC_FOREACH(party, &scene->parties)
+                party->is_covered |= job_root(party) == job_root(hung);
+    }
 }
 
 /* Python's subprocess waits for a child in a read, a poll or a sleep, by what was asked of it. */
@@ -142,10 +122,10 @@ static bool is_in_subprocess(const struct actor *actor)
 /* Not a Python child: some thread reads from a pool's workers all the time. */
 static bool reads_from_helper(const struct scene *scene, const struct actor *actor)
 {
-    VEC_FOREACH(process, &scene->incident->processes)
-        if (process != actor->is.process && !process->python_version &&
-            string_list_has(&process->writes_pipes, actor->wait->name) &&
-            scene_descends(scene, process, actor->is.process))
+    VEC_FOREACH(party, &scene->parties)
+        if (party != actor->party && !party->process->python_version &&
+            string_list_has(&party->process->writes_pipes, actor->wait->name) &&
+            party_descends(party, actor->party))
             return true;
     return false;
 }
@@ -170,61 +150,38 @@ static bool awaits_outside(const struct scene *scene, const struct actor *actor)
     }
 }
 
-bool scene_awaits_outside(const struct scene *scene, const struct process *process)
+static void sum_up_trees(struct scene *scene)
 {
-    VEC_FOREACH(actor, &scene->actors)
-        if (awaits_outside(scene, actor) && scene_descends(scene, actor->is.process, process))
-            return true;
-    return false;
+    VEC_FOREACH(party, &scene->parties) {
+        bool is_working = false, awaits = false;
+        VEC_FOREACH(actor, &party->actors) {
+            is_working |= actor_is_working(scene, actor);
+            awaits = awaits || awaits_outside(scene, actor);
+        }
+        for (const struct party *above = party; above; above = above->parent) {
+            struct party *tree = &scene->parties.items[above - scene->parties.items];
+            tree->is_working |= is_working;
+            tree->awaits_outside |= awaits;
+        }
+    }
 }
 
-bool actor_is_stalled(const struct scene *scene, const struct actor *actor)
+void scene_build(struct scene *scene, struct incident *incident,
+                 const struct hang_criteria *criteria)
 {
-    return !actor->is_covered && actor->wait->kind != WAIT_NONE &&
-           suspect_has_waited(&actor->is, scene->hang_after_ms);
+    *scene = (struct scene){.incident = incident, .hang_after_ms = criteria->hang_after_ms};
+    VEC_FOREACH(process, &incident->processes)
+        VEC_PUSH(&scene->parties, (struct party){process});
+    VEC_FOREACH(party, &scene->parties)
+        add_actors(scene, party, criteria->rules);
+    link_parties(scene);
+    link_actors(scene, criteria);
+    cover_known_jobs(scene, criteria);
+    sum_up_trees(scene);
 }
 
-bool actor_is_stuck(const struct scene *scene, const struct actor *actor)
+void scene_clear(struct scene *scene)
 {
-    return actor_is_stalled(scene, actor) && actor->thread->motion == MOTION_BLOCKED &&
-           !actor->wait->timed;
-}
-
-bool actor_is_spinning(const struct scene *scene, const struct actor *actor)
-{
-    return !actor->is_covered && actor->thread->motion == MOTION_SPINNING &&
-           actor->thread->motion_ms >= scene->hang_after_ms;
-}
-
-bool actor_is_main(const struct actor *actor)
-{
-    return actor->thread->tid == actor->is.process->pid;
-}
-
-bool actor_is_idle(const struct actor *actor)
-{
-    return actor->matches[RULE_IDLE].rule || actor_is_pooled(actor);
-}
-
-bool actor_is_pooled(const struct actor *actor)
-{
-    const struct frame *own = stack_innermost_own(actor->is.stack);
-    const bool is_openmp_worker =
-        own && frame_is_openmp(own) && !stack_innermost_caller(actor->is.stack);
-    return is_openmp_worker || (actor->matches[RULE_POOL].rule && !actor->has_python);
-}
-
-char *lock_label(const struct wait *wait)
-{
-    const char *noun = wait->kind == WAIT_RWLOCK  ? "rwlock"
-                       : wait->kind == WAIT_MUTEX ? "mutex"
-                                                  : "lock";
-    if (wait->kind == WAIT_GIL)
-        return string_copy("the GIL");
-    if (string_equals(wait->name, LOADER_LOCK_NAME))
-        return string_copy(wait->name);
-    if (wait->kind == WAIT_FILE_LOCK)
-        return string_format("the file lock on %s", string_or(wait->name, "a file"));
-    return wait->name ? string_format("%s %s", noun, wait->name)
-                      : string_format("a %s%s", wait->shared ? "shared " : "", noun);
+    VEC_FREE(&scene->parties);
+    VEC_FREE(&scene->actors);
 }

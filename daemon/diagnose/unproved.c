@@ -36,7 +36,7 @@ static bool is_meant_to_wait(const struct actor *actor)
 /* A lock with a known holder: the thread at the end of the chain is the one to read. */
 static bool note_held_lock(const struct scene *scene, const struct actor *actor)
 {
-    const struct actor *root = scene_root_of(scene, actor);
+    const struct actor *root = actor_root(actor);
     if (root == actor || actor->wait->kind == WAIT_JOIN || is_meant_to_wait(actor) ||
         !actor_is_stalled(scene, actor) || actor->thread->motion != MOTION_BLOCKED ||
         !actor_is_stalled(scene, root))
@@ -47,22 +47,22 @@ static bool note_held_lock(const struct scene *scene, const struct actor *actor)
                        actor->thread->tid, lock, root->thread->tid,
                        string_or(root->wait->syscall, "the kernel")),
          next_if_stuck);
-    scene_blame_chain(scene, actor);
+    actor_blame_chain(scene, actor);
     return true;
 }
 
 static bool is_on_bare_lock(const struct scene *scene, const struct actor *actor)
 {
-    return waits_for_lock(actor) && !actor->wait->holder_tid && !is_meant_to_wait(actor) &&
+    return actor_waits_for_lock(actor) && !actor->wait->holder_tid && !is_meant_to_wait(actor) &&
            actor_is_stuck(scene, actor);
 }
 
 static bool note_bare_lock(const struct scene *scene, const struct actor *actor)
 {
-    if (!is_on_bare_lock(scene, actor) || scene_is_working(scene, actor->is.process))
+    if (!is_on_bare_lock(scene, actor) || actor->party->is_working)
         return false;
-    VEC_FOREACH(other, &scene->actors)
-        if (other->is.process == actor->is.process && is_on_bare_lock(scene, other))
+    VEC_FOREACH(other, &actor->party->actors)
+        if (is_on_bare_lock(scene, other))
             verdict_blame(scene->incident, &other->is);
     const size_t count = scene->incident->culprits.count;
     return note(scene, actor, "lock-wait",
@@ -74,9 +74,11 @@ static bool note_bare_lock(const struct scene *scene, const struct actor *actor)
 
 static bool note_file_lock(const struct scene *scene, const struct actor *actor)
 {
-    const struct process *holder = incident_find_process(scene->incident, actor->wait->holder_pid);
     if (actor->wait->kind != WAIT_FILE_LOCK || is_meant_to_wait(actor) ||
-        !actor_is_stuck(scene, actor) || (holder && scene_is_working(scene, holder)))
+        !actor_is_stuck(scene, actor))
+        return false;
+    const struct party *holder = scene_find_party(scene, actor->wait->holder_pid);
+    if (holder && holder->is_working)
         return false;
     AUTO_FREE char *lock = lock_label(actor->wait);
     AUTO_FREE char *held =
@@ -93,7 +95,7 @@ static bool is_foreground_stall(const struct scene *scene, const struct actor *a
     return (actor_is_main(actor) || stack_innermost_python(actor->is.stack, true)) &&
            !actor_is_idle(actor) && !actor->matches[RULE_COLLECTIVE].rule &&
            !actor->matches[RULE_RANK].rule && actor_is_stalled(scene, actor) &&
-           actor->thread->motion == MOTION_BLOCKED && !scene_is_working(scene, actor->is.process);
+           actor->thread->motion == MOTION_BLOCKED && !actor->party->is_working;
 }
 
 static bool note_socket(const struct scene *scene, const struct actor *actor)
@@ -111,9 +113,7 @@ static bool note_full_pipe(const struct scene *scene, const struct actor *actor)
 {
     return actor->wait->kind == WAIT_PIPE_WRITE && actor->is.process->python_version &&
            is_foreground_stall(scene, actor) &&
-           !scene_is_working(scene,
-                             incident_find_process(scene->incident, actor->is.process->parent_pid)
-                                 ?: actor->is.process) &&
+           !(actor->party->parent ?: actor->party)->is_working &&
            note(scene, actor, "pipe-full",
                 string_format("thread %u writes to a full pipe that nobody is reading",
                               actor->thread->tid),

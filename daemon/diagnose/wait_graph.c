@@ -16,6 +16,7 @@ struct graph {
     const struct scene *scene;
     bool must_be_certain;
     VEC(struct node) nodes;
+    struct node **by_actor; /* NULL for one that has none */
 };
 
 static bool is_awaited_child(const struct actor *waiter, const struct process *process)
@@ -45,10 +46,8 @@ bool wait_graph_can_release(const struct actor *waiter, const struct process *pr
 
 static struct node *stuck_node(const struct graph *graph, const struct actor *actor)
 {
-    VEC_FOREACH(node, &graph->nodes)
-        if (node->actor == actor)
-            return node->is_stuck ? node : NULL;
-    return NULL;
+    struct node *node = actor ? graph->by_actor[actor - graph->scene->actors.items] : NULL;
+    return node && node->is_stuck ? node : NULL;
 }
 
 /* Python's join is a bare lock, so its target is unknown; but it is in the same process. */
@@ -77,13 +76,11 @@ static bool is_bystander(const struct graph *graph, const struct actor *actor,
 }
 
 /* One of its stuck threads if nothing in the process can act; else NULL. */
-static const struct actor *stuck_in(const struct graph *graph, const struct process *process,
+static const struct actor *stuck_in(const struct graph *graph, const struct party *party,
                                     const struct wait *wait)
 {
     const struct actor *found = NULL;
-    VEC_FOREACH(actor, &graph->scene->actors) {
-        if (actor->is.process != process)
-            continue;
+    VEC_FOREACH(actor, &party->actors) {
         if (stuck_node(graph, actor))
             found = found ?: actor;
         else if (!is_bystander(graph, actor, wait))
@@ -94,20 +91,19 @@ static const struct actor *stuck_in(const struct graph *graph, const struct proc
 
 static const struct actor *stuck_releaser(const struct graph *graph, const struct actor *waiter)
 {
-    if (waiter->wait->holder_tid) {
-        const struct actor *holder = scene_holder(graph->scene, waiter);
-        return stuck_node(graph, holder) ? holder : NULL;
-    }
+    if (waiter->wait->holder_tid)
+        return stuck_node(graph, waiter->holder) ? waiter->holder : NULL;
     const bool is_pipe =
         waiter->wait->kind == WAIT_PIPE_READ || waiter->wait->kind == WAIT_PIPE_WRITE;
     const struct actor *found = NULL;
-    VEC_FOREACH(process, &graph->scene->incident->processes) {
+    VEC_FOREACH(party, &graph->scene->parties) {
+        const struct process *process = party->process;
         /* Of a process that could not be read, not even the pipes are known. */
         if (!process->threads.count && is_pipe)
             return NULL;
         if (!wait_graph_can_release(waiter, process))
             continue;
-        const struct actor *stuck = stuck_in(graph, process, waiter->wait);
+        const struct actor *stuck = stuck_in(graph, party, waiter->wait);
         if (!stuck)
             return NULL;
         /* A pipe that only its own process can write to is how signal handlers wake a loop. */
@@ -162,14 +158,6 @@ static void extract_cycle(const struct graph *graph, struct node *node, struct d
     deadlock->is_certain = graph->must_be_certain;
 }
 
-static bool is_waited_for(const struct scene *scene, const struct actor *actor)
-{
-    VEC_FOREACH(other, &scene->actors)
-        if (other->wait->holder_tid == actor->thread->tid)
-            return true;
-    return false;
-}
-
 static void search(const struct scene *scene, bool must_be_certain, struct deadlock *deadlock)
 {
     struct graph graph = {scene, must_be_certain};
@@ -177,12 +165,16 @@ static void search(const struct scene *scene, bool must_be_certain, struct deadl
     for (int holders = true; holders >= false; holders--)
         VEC_FOREACH(actor, &scene->actors)
             if (graph.nodes.count < MAX_NODES && is_candidate(&graph, actor) &&
-                is_waited_for(scene, actor) == holders)
+                actor->is_holder == holders)
                 VEC_PUSH(&graph.nodes, (struct node){actor, .is_stuck = true});
+    graph.by_actor = alloc_zeroed(scene->actors.count + 1, sizeof(struct node *));
+    VEC_FOREACH(node, &graph.nodes)
+        graph.by_actor[node->actor - scene->actors.items] = node;
     remove_those_who_can_go_on(&graph);
     VEC_FOREACH(node, &graph.nodes)
         if (node->is_stuck && !deadlock->cycle.count)
             extract_cycle(&graph, node, deadlock);
+    free(graph.by_actor);
     VEC_FREE(&graph.nodes);
 }
 

@@ -2,7 +2,7 @@
  * unlock its file or end it; so a thread is deadlocked only if all who could free it are. */
 #pragma once
 
-#include "diagnose/scene.h"
+#include "diagnose/actor.h"
 
 struct deadlock {
     VEC(const struct actor *) cycle; /* each waits for the next; the lowest tid is first */

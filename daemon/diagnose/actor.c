@@ -1,0 +1,114 @@
+#include "diagnose/actor.h"
+
+#include "base/alloc.h"
+#include "diagnose/frames.h"
+
+#define LONGEST_CHAIN 16
+#define SOON_MS (2 * 60 * 1000ULL)
+
+bool actor_is_working(const struct scene *scene, const struct actor *actor)
+{
+    /* Threads do not all stall at the same moment. */
+    return !suspect_has_waited(&actor->is, scene->hang_after_ms / 2);
+}
+
+bool actor_is_stalled(const struct scene *scene, const struct actor *actor)
+{
+    return !actor->party->is_covered && actor->wait->kind != WAIT_NONE &&
+           suspect_has_waited(&actor->is, scene->hang_after_ms);
+}
+
+bool actor_is_stuck(const struct scene *scene, const struct actor *actor)
+{
+    return actor_is_stalled(scene, actor) && actor->thread->motion == MOTION_BLOCKED &&
+           !actor->wait->timed;
+}
+
+bool actor_is_spinning(const struct scene *scene, const struct actor *actor)
+{
+    return !actor->party->is_covered && actor->thread->motion == MOTION_SPINNING &&
+           actor->thread->motion_ms >= scene->hang_after_ms;
+}
+
+bool actor_times_out_soon(const struct actor *actor)
+{
+    return actor->thread->motion == MOTION_BLOCKED && actor->wait->sleep_ms &&
+           actor->wait->sleep_ms <= SOON_MS;
+}
+
+bool actor_is_main(const struct actor *actor)
+{
+    return actor->thread->tid == actor->is.process->pid;
+}
+
+bool actor_is_idle(const struct actor *actor)
+{
+    return actor->matches[RULE_IDLE].rule || actor_is_pooled(actor);
+}
+
+bool actor_is_pooled(const struct actor *actor)
+{
+    const struct frame *own = stack_innermost_own(actor->is.stack);
+    const bool is_openmp_worker =
+        own && frame_is_openmp(own) && !stack_innermost_caller(actor->is.stack);
+    return is_openmp_worker || (actor->matches[RULE_POOL].rule && !actor->has_python);
+}
+
+bool actor_waits_for_lock(const struct actor *actor)
+{
+    const enum wait_kind kind = actor->wait->kind;
+    if (kind == WAIT_MUTEX || kind == WAIT_RWLOCK)
+        return true;
+    const struct frame *own = stack_innermost_own(actor->is.stack);
+    return kind == WAIT_FUTEX && actor->has_python && !actor_is_idle(actor) &&
+           !actor->matches[RULE_SHUTDOWN].rule && own &&
+           (frame_is_interpreter(own) || frame_is_in_module(own, "_multiprocessing*") ||
+            frame_is_function(own, "*PyThread_*"));
+}
+
+const struct actor *actor_root(const struct actor *waiter)
+{
+    for (int step = 0; step < LONGEST_CHAIN && waiter->holder; step++)
+        waiter = waiter->holder;
+    return waiter;
+}
+
+static bool is_pacing(const struct actor *actor)
+{
+    return actor->wait->timed && !actor->holder && !actor_is_idle(actor) &&
+           !actor->matches[RULE_RANK].rule;
+}
+
+bool actor_has_pacing_colleague(const struct actor *actor)
+{
+    const struct frame *caller = stack_innermost_caller(actor->is.stack);
+    if (actor->wait->kind != WAIT_FUTEX || !caller || frame_is_interpreter(caller))
+        return false;
+    VEC_FOREACH(other, &actor->party->actors)
+        if (other != actor && is_pacing(other))
+            VEC_FOREACH(frame, &other->is.stack->frames)
+                if (string_equals(frame->module, caller->module))
+                    return true;
+    return false;
+}
+
+void actor_blame_chain(const struct scene *scene, const struct actor *actor)
+{
+    for (int step = 0; actor && step < LONGEST_CHAIN; step++, actor = actor->holder)
+        verdict_blame(scene->incident, &actor->is);
+}
+
+char *lock_label(const struct wait *wait)
+{
+    const char *noun = wait->kind == WAIT_RWLOCK  ? "rwlock"
+                       : wait->kind == WAIT_MUTEX ? "mutex"
+                                                  : "lock";
+    if (wait->kind == WAIT_GIL)
+        return string_copy("the GIL");
+    if (string_equals(wait->name, LOADER_LOCK_NAME))
+        return string_copy(wait->name);
+    if (wait->kind == WAIT_FILE_LOCK)
+        return string_format("the file lock on %s", string_or(wait->name, "a file"));
+    return wait->name ? string_format("%s %s", noun, wait->name)
+                      : string_format("a %s%s", wait->shared ? "shared " : "", noun);
+}
