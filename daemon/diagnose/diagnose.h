@@ -25,6 +25,8 @@ void diagnose_kill(struct incident *incident);
 
 /* `exit_code` is 0 while the process lives. */
 void diagnose_load_failure(struct incident *incident, int exit_code);
+/* Whether jobs try this library as a matter of course, and do without it. */
+bool diagnose_is_optional_load(const char *library);
 bool diagnose_is_gpu_load(const char *library, const char *reason);
 
 /* `hang` is the incident that has ended. */

@@ -11,13 +11,19 @@ static const char gpu_libraries[] =
     "libnvshmem*|libnvjpeg*|libnpp*|libamdhip*|libhip*|libhsa-*|librccl*|librocm*|librocblas*|"
     "libMIOpen*";
 
-/* NCCL tries these at every start, and nearly every site lacks them. */
-static const char optional_plugins[] = "libnccl-*|librccl-*";
+/* NCCL, MKL, OpenMP and TBB try these at every start, and nearly every site lacks them. */
+static const char optional_libraries[] =
+    "libnccl-*|librccl-*|libmemkind.so*|libarcher.so|libittnotify*|libirml.so*|libtcm.so*|"
+    "libtbbbind*";
+
+bool diagnose_is_optional_load(const char *library)
+{
+    return string_matches(path_base_name(library), optional_libraries);
+}
 
 static bool is_gpu_library(const char *path)
 {
-    const char *name = path_base_name(path);
-    return string_matches(name, gpu_libraries) && !string_matches(name, optional_plugins);
+    return string_matches(path_base_name(path), gpu_libraries) && !diagnose_is_optional_load(path);
 }
 
 bool diagnose_is_gpu_load(const char *library, const char *reason)

@@ -41,16 +41,25 @@ void load_notes_tick(struct service *service, struct watched_process *process, u
             report(service, process, failure, 0);
 }
 
+static const struct recent_failure *latest_that_matters(const struct watched_process *process)
+{
+    const struct recent_failure *latest = NULL;
+    VEC_FOREACH(failure, &process->loads.failures)
+        if (!diagnose_is_optional_load(failure->library))
+            latest = failure;
+    return latest;
+}
+
 void load_notes_finish(struct service *service, struct watched_process *process)
 {
-    if (process->has_crashed || !process->loads.failures.count)
+    const struct recent_failure *latest = latest_that_matters(process);
+    if (process->has_crashed || !latest)
         return;
     /* It may have been too brief for a scan. */
     if (selections_judge(service, process) == SELECTION_IGNORE)
         return;
     const int status = process->exit_status;
     const int exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
-    const struct recent_failure *latest = VEC_END(&process->loads.failures) - 1;
     if (exit_code && !latest->is_reported && latest->time + TIME_TO_FAIL > clock_monotonic())
         report(service, process, latest, exit_code);
     load_notes_tick(service, process, UINT64_MAX);

@@ -60,6 +60,15 @@ def test_failed_load_is_quiet_when_the_process_succeeds(daemon, journal, jobs, p
     assert journal.incidents() == []
 
 
+def test_optional_library_is_not_blamed_for_an_exit(daemon, journal, jobs, programs):
+    assert jobs.start(programs("load"), "open", "libmemkind.so", "fail").wait() == 1
+    job = jobs.start(programs("load"), "open", MISSING, "open", "libarcher.so", "fail")
+
+    assert f"cannot load {MISSING}" in journal.wait_for("load-failure", job.pid).message
+    daemon.settle()
+    assert len(journal.incidents()) == 1
+
+
 def test_gpu_library_is_a_note_while_the_process_lives(daemon, journal, jobs, programs):
     job = jobs.start(programs("load"), "open", GPU_LIBRARY, "wait")
 
