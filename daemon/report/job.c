@@ -1,8 +1,12 @@
 #include "report/job.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "report/job_tree.h"
+
+/* Twice the longest default timeout of a collective, which is gloo's. */
+#define LONGEST_UNNOTICED_STALL HOUR
 
 static const struct field rank_set_fields[] = {
     FIELD(rank_set, ranks, STRING),
@@ -107,15 +111,30 @@ static void keep_latest(const struct job *job, const struct sightings *sightings
     }
 }
 
+/* A rank that was noted before this time has gone on, since no other came to wait for it. */
+static uint64_t oldest_relevant_time(const struct job *job, const struct sightings *sightings)
+{
+    uint64_t first_trouble = UINT64_MAX;
+    VEC_FOREACH(sighting, &sightings->ranks)
+        if (sighting->is_trouble && is_of_step(job, sighting) &&
+            !has_recovered(sightings, sighting))
+            first_trouble = MIN(first_trouble, sighting->time_us);
+    return first_trouble == UINT64_MAX
+               ? 0
+               : first_trouble - MIN(first_trouble, LONGEST_UNNOTICED_STALL);
+}
+
 /* The first record that blames the process. A rank that dies after it was seen waiting has only
  * timed out, or was torn down. */
 static const struct sighting *blame_of(const struct sightings *sightings,
-                                       const struct sighting *latest)
+                                       const struct sighting *latest, uint64_t since)
 {
+    if (latest->time_us < since)
+        return NULL;
     const struct sighting *first = latest;
     while (first > sightings->ranks.items && first[-1].rank_number == latest->rank_number &&
            first[-1].pid == latest->pid && string_equals(first[-1].host, latest->host) &&
-           !has_recovered(sightings, first - 1))
+           first[-1].time_us >= since && !has_recovered(sightings, first - 1))
         first--;
     for (const struct sighting *sighting = first; sighting <= latest; sighting++)
         if (sighting->is_blamed && (sighting == first || sighting->kind == INCIDENT_HANG))
@@ -127,8 +146,9 @@ static bool find_first_blamed(struct job *job, const struct sightings *sightings
                               const sighting_list *ranks)
 {
     const struct sighting *first = NULL;
+    const uint64_t since = oldest_relevant_time(job, sightings);
     VEC_FOREACH(rank, ranks) {
-        const struct sighting *blame = blame_of(sightings, *rank);
+        const struct sighting *blame = blame_of(sightings, *rank, since);
         if (blame && (!first || blame->time_us < first->time_us))
             first = blame;
     }

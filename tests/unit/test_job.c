@@ -1,5 +1,6 @@
 #include <syslog.h>
 
+#include "base/clock.h"
 #include "report/job_text.h"
 #include "unit.h"
 
@@ -10,7 +11,7 @@ struct record {
     const char *cause; /* an alarm's; without one it waits on its peers */
     enum incident_kind kind;
     const char *step, *hang_id;
-    bool is_helper;
+    bool is_helper, is_note;
 };
 
 static void add_record(struct sightings *sightings, const struct record *record)
@@ -31,11 +32,11 @@ static void add_record(struct sightings *sightings, const struct record *record)
     AUTO(incident_clear)
     struct incident incident = {
         .id = string_format("%u", record->time),
-        .time_us = record->time,
+        .time_us = record->time * SECOND,
         .host = string_copy(record->host),
         .kind = record->kind,
         .cause = string_copy(string_or(record->cause, "waiting-on-peers")),
-        .priority = record->cause ? LOG_ERR : LOG_NOTICE,
+        .priority = record->cause && !record->is_note ? LOG_ERR : LOG_NOTICE,
         .hang_id = string_copy(record->hang_id),
     };
     VEC_PUSH(&incident.processes, process);
@@ -117,6 +118,15 @@ TEST(a_rank_that_waits_for_its_gpu_is_not_blamed_for_being_first)
     assert_contains(text, "Odd:       rank 2 on c,");
 }
 
+TEST(a_note_is_blamed_only_if_trouble_soon_follows)
+{
+    const struct record note = {1, 0, "a", "download", "socket-wait", .is_note = true};
+    AUTO_FREE char *soon = MERGE(note, {600, 1, "b", "step", "abort", INCIDENT_CRASH});
+    assert_contains(soon, "Odd:       rank 0 on a,");
+    AUTO_FREE char *late = MERGE(note, {9000, 1, "b", "step", "abort", INCIDENT_CRASH});
+    assert_contains(late, "Odd:       rank 1 on b,");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -127,6 +137,7 @@ int main(void)
         cmocka_unit_test(a_hang_that_ended_blames_nobody),
         cmocka_unit_test(helpers_absurd_ranks_and_earlier_steps_are_left_out),
         cmocka_unit_test(a_rank_that_waits_for_its_gpu_is_not_blamed_for_being_first),
+        cmocka_unit_test(a_note_is_blamed_only_if_trouble_soon_follows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
