@@ -1,7 +1,8 @@
 SOAK_MINUTES ?= 30
+HEALTHY_MINUTES ?= 10
 SOAK_PROGRAMS := crash crash_among_threads caught_fault deadlock idle_pools load libfault.so
 
-.PHONY: soak run-soak
+.PHONY: soak run-soak soak-healthy run-soak-healthy
 
 soak:
 	@$(INSTALL_PACKAGES) build test
@@ -10,3 +11,11 @@ soak:
 run-soak: $(BUILD)/mlmon $(addprefix $(BUILD)/tests/programs/,$(SOAK_PROGRAMS))
 	@BUILD=$(abspath $(BUILD)) BPFTOOL=$(BPFTOOL) PYTHONPATH=tests/e2e \
 		tests/sandbox /usr/bin/python3 -Bu tests/soak/soak.py $(SOAK_MINUTES)
+
+soak-healthy:
+	@$(INSTALL_PACKAGES) build test
+	@$(MAKE) $(SUBMAKE_FLAGS) run-soak-healthy
+
+run-soak-healthy: $(BUILD)/mlmon $(BUILD)/tests/programs/deadlock
+	@ML_PYTHON="$$(tests/find-ml-python)" BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e \
+		tests/sandbox /usr/bin/python3 -Bu tests/soak/healthy.py $(HEALTHY_MINUTES)
