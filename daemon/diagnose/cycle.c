@@ -5,11 +5,16 @@
 
 #define STEPS_TO_TELL 6
 
+static void tell_process(struct text *why, const struct process *process)
+{
+    text_format(why, "pid %u (%s)", process->pid, process->comm);
+}
+
 static void tell_who(struct text *why, const struct actor *actor, bool spans_processes)
 {
     const struct process *process = actor->is.process;
     if (spans_processes && actor_is_main(actor))
-        text_format(why, "pid %u (%s)", process->pid, process->comm);
+        tell_process(why, process);
     else if (spans_processes)
         text_format(why, "thread %u of pid %u", actor->thread->tid, process->pid);
     else
@@ -32,56 +37,91 @@ static void tell_wait(struct text *why, const struct wait *wait)
         text_format(why, " wants %s held by ", lock);
 }
 
-static char *tell_cycle(const struct deadlock *deadlock)
+static char *tell_cycle(const char *opening, const struct deadlock *deadlock)
 {
     const struct actor *const *cycle = deadlock->cycle.items;
-    const size_t length = deadlock->cycle.count;
+    const size_t length = deadlock->cycle.count, steps = MIN(length, STEPS_TO_TELL);
     bool spans_processes = false;
     for (size_t i = 0; i < length; i++)
         spans_processes |= cycle[i]->is.process != cycle[0]->is.process;
 
     struct text why = {0};
-    text_add(&why, "deadlock: ");
+    text_add(&why, opening);
     tell_who(&why, cycle[0], spans_processes);
-    for (size_t i = 0; i < MIN(length, STEPS_TO_TELL); i++) {
-        text_add(&why, i ? ", which" : "");
+    for (size_t i = 0; i < steps; i++) {
+        const struct actor *next = cycle[(i + 1) % length];
+        /* A child, a pipe or a file lock belongs to a whole process. */
+        const bool is_whole = spans_processes && !cycle[i]->holder && !actor_is_main(next);
         tell_wait(&why, cycle[i]->wait);
         if (length == 1)
             text_add(&why, "itself");
+        else if (is_whole)
+            tell_process(&why, next->is.process);
         else
-            tell_who(&why, cycle[(i + 1) % length], spans_processes);
+            tell_who(&why, next, spans_processes);
+        if (i + 1 < steps && is_whole)
+            text_format(&why, ", whose thread %u", next->thread->tid);
+        else if (i + 1 < steps)
+            text_add(&why, ", which");
     }
-    if (length > STEPS_TO_TELL)
+    if (length > steps)
         text_format(&why, ", and so on around %zu threads", length);
     return text_take(&why);
 }
 
-bool find_cycle(const struct scene *scene)
+static size_t count_waits(const struct deadlock *deadlock, enum wait_kind kind)
+{
+    size_t count = 0;
+    VEC_FOREACH(actor, &deadlock->cycle)
+        count += (*actor)->wait->kind == kind;
+    return count;
+}
+
+static const char *pipe_advice(const struct deadlock *deadlock)
+{
+    if (count_waits(deadlock, WAIT_PIPE_WRITE))
+        return " Keep reading a child's pipes and queues while waiting for it, as communicate() "
+               "does.";
+    if (count_waits(deadlock, WAIT_PIPE_READ))
+        return " Close the pipe ends that a fork inherits, and flush before waiting for an answer.";
+    return NULL;
+}
+
+static const char *cause_of(const struct deadlock *deadlock)
+{
+    if (pipe_advice(deadlock))
+        return "pipe-cycle";
+    const size_t joins = count_waits(deadlock, WAIT_JOIN) + count_waits(deadlock, WAIT_CHILD);
+    return joins == deadlock->cycle.count ? "join-cycle" : "lock-cycle";
+}
+
+static bool report_cycle(const struct scene *scene, enum confidence confidence, const char *next)
 {
     struct deadlock deadlock = {0};
-    wait_graph_find(scene, &deadlock);
+    wait_graph_find(scene, confidence, &deadlock);
     if (!deadlock.cycle.count)
         return false;
-    bool has_pipe = false, has_lock = false;
-    VEC_FOREACH(actor, &deadlock.cycle) {
-        const enum wait_kind kind = (*actor)->wait->kind;
-        const bool is_pipe = kind == WAIT_PIPE_READ || kind == WAIT_PIPE_WRITE;
-        has_pipe |= is_pipe;
-        has_lock |= !is_pipe && kind != WAIT_JOIN && kind != WAIT_CHILD;
+    VEC_FOREACH(actor, &deadlock.cycle)
         verdict_blame(scene->incident, &(*actor)->is);
-    }
-    AUTO_FREE char *next = string_format(
-        "%s%s",
-        deadlock.is_certain ? "it will not recover: restart the job."
-                            : "restart the job, unless a timeout or another thread ends it.",
-        has_pipe ? " Read a child's pipes while waiting for it, as communicate() does." : "");
-    verdict_set(scene->incident, deadlock.is_certain ? CONFIDENCE_CERTAIN : CONFIDENCE_LIKELY,
-                has_pipe   ? "pipe-cycle"
-                : has_lock ? "lock-cycle"
-                           : "join-cycle",
-                tell_cycle(&deadlock), next);
+    const bool is_note = confidence == CONFIDENCE_UNPROVED;
+    AUTO_FREE char *advice = string_format("%s%s", next, string_or(pipe_advice(&deadlock), ""));
+    verdict_set(scene->incident, confidence, is_note ? "possible-cycle" : cause_of(&deadlock),
+                tell_cycle(is_note ? "possible deadlock: " : "deadlock: ", &deadlock), advice);
     VEC_FREE(&deadlock.cycle);
     return true;
+}
+
+bool find_cycle(const struct scene *scene)
+{
+    return report_cycle(scene, CONFIDENCE_CERTAIN, "it will not recover: restart the job.") ||
+           report_cycle(scene, CONFIDENCE_LIKELY,
+                        "restart the job, unless a timeout or another thread ends it.");
+}
+
+bool find_possible_cycle(const struct scene *scene)
+{
+    return report_cycle(scene, CONFIDENCE_UNPROVED,
+                        "a timeout or another thread may yet end it; if not, restart the job.");
 }
 
 static bool is_owner_left_behind(const struct actor *waiter)

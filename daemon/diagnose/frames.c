@@ -12,11 +12,15 @@ bool frame_is_loader(const struct frame *frame)
     return frame_is_in_module(frame, LOADER_FILES);
 }
 
+bool frame_is_libc(const struct frame *frame)
+{
+    return frame_is_in_module(frame, "libc.so*|libc-2.*|libpthread[.-]*|libdl[.-]*|ld-musl*");
+}
+
 bool frame_is_system(const struct frame *frame)
 {
-    return frame->language == LANGUAGE_KERNEL || frame_is_loader(frame) ||
-           frame_is_in_module(frame, "libc.so*|libc-2.*|libpthread[.-]*|libdl[.-]*|ld-musl*|"
-                                     "libstdc++*|libc++*|libgcc_s*|libunwind*|\\[vdso]") ||
+    return frame->language == LANGUAGE_KERNEL || frame_is_loader(frame) || frame_is_libc(frame) ||
+           frame_is_in_module(frame, "libstdc++*|libc++*|libgcc_s*|libunwind*|\\[vdso]") ||
            frame_is_function(frame, "std::*|__gthread_*|__gnu_cxx::*|__cxxabiv1::*|__cxa_*|_start");
 }
 
@@ -96,11 +100,16 @@ static void add_step(struct text *look, const struct frame *frame)
     text_add(look, label);
 }
 
+static bool is_python_package(const struct frame *frame)
+{
+    return string_matches(frame->file, "*/site-packages/*|*/dist-packages/*");
+}
+
 /* Of the standard library or of an installed package. */
 static bool is_python_library(const struct frame *frame)
 {
-    return string_matches(frame->file, "*/site-packages/*|*/dist-packages/*|*/lib/python[23]*/*|"
-                                       "*/lib64/python[23]*/*|<frozen *");
+    return is_python_package(frame) ||
+           string_matches(frame->file, "*/lib/python[23]*/*|*/lib64/python[23]*/*|<frozen *");
 }
 
 bool frame_is_interpreter(const struct frame *frame)
@@ -109,9 +118,31 @@ bool frame_is_interpreter(const struct frame *frame)
            (frame->plumbing || frame_is_in_module(frame, "python|python[23]*|libpython[23]*"));
 }
 
+static bool is_rust_library(const struct frame *frame)
+{
+    return string_matches(frame->file, "/rustc/*/library/*") ||
+           frame_is_function(frame, "<std::*|<core::*|<alloc::*|core::panicking::*|__rustc::*");
+}
+
 static bool is_worth_a_look(const struct frame *frame)
 {
-    return !frame->plumbing && !frame_is_system(frame) && !frame_is_openmp(frame);
+    return !frame->plumbing && !frame_is_system(frame) && !frame_is_openmp(frame) &&
+           !is_rust_library(frame);
+}
+
+/* Some builds have the standard library's modules in the interpreter, and some beside it. */
+static bool is_cpython(const struct frame *frame)
+{
+    return frame_is_interpreter(frame) ||
+           string_matches(frame->module, "*/lib-dynload/*|*/libffi[.-]*");
+}
+
+struct stack stack_without_interpreter(const struct stack *stack)
+{
+    VEC_FOREACH(frame, &stack->frames)
+        if (is_worth_a_look(frame) && !is_cpython(frame))
+            return stack_from(stack, frame);
+    return (struct stack){0};
 }
 
 const struct frame *stack_innermost_python(const struct stack *stack, bool only_own)
@@ -124,16 +155,37 @@ const struct frame *stack_innermost_python(const struct stack *stack, bool only_
 }
 
 /* The innermost frame worth a look that lies within `outer`, which may be the stack's end. The
- * interpreter's own functions say less than the Python frame that called them. */
+ * interpreter's own functions say less than the Python frame that called them, and so do its
+ * modules' when they only call the system. */
 static const struct frame *innermost_within(const struct stack *stack, const struct frame *outer,
                                             bool needs_name)
 {
     const bool has_python = outer != VEC_END(&stack->frames);
+    const bool is_in_system = frame_is_system(stack->frames.items);
     for (const struct frame *frame = stack->frames.items; frame < outer; frame++)
         if (is_worth_a_look(frame) && (frame->function || !needs_name) &&
-            !(has_python && frame_is_interpreter(frame)))
+            !(has_python && (is_in_system ? is_cpython(frame) : frame_is_interpreter(frame))))
             return frame;
     return NULL;
+}
+
+static bool is_python_standard_library(const struct frame *frame)
+{
+    return frame->language == LANGUAGE_PYTHON && is_python_library(frame) &&
+           !is_python_package(frame);
+}
+
+/* Future.result says more than the Condition.wait that it has come to. */
+static const struct frame *entry_of(const struct frame *frame, const struct frame *outer)
+{
+    const struct frame *entry = frame;
+    if (frame && is_python_standard_library(frame))
+        for (; frame < outer &&
+               (is_python_standard_library(frame) || frame->language == LANGUAGE_NATIVE);
+             frame++)
+            if (frame->language == LANGUAGE_PYTHON && !frame->plumbing)
+                entry = frame;
+    return entry;
 }
 
 char *stack_look(const struct stack *stack)
@@ -150,7 +202,7 @@ char *stack_look(const struct stack *stack)
     if (own)
         add_step(&look, own);
     if (named)
-        add_step(&look, named);
+        add_step(&look, entry_of(named, outer));
     if (innermost != named)
         add_step(&look, innermost);
     if (!look.length)

@@ -5,6 +5,7 @@
 
 /* In the C or C++ runtime or the loader: where trouble shows, and rarely where it starts. */
 bool frame_is_system(const struct frame *frame);
+bool frame_is_libc(const struct frame *frame);
 bool frame_is_loader(const struct frame *frame);
 bool frame_is_openmp(const struct frame *frame);
 
@@ -25,6 +26,9 @@ const struct frame *stack_initializer(const struct stack *stack);
 
 /* A view of the stack from `frame` outwards; of all of it for NULL. */
 struct stack stack_from(const struct stack *stack, const struct frame *frame);
+
+/* The same from the innermost frame that is not the system's or CPython's; empty if none is. */
+struct stack stack_without_interpreter(const struct stack *stack);
 
 /* Where a person should start reading this stack; NULL if it is empty. */
 char *stack_look(const struct stack *stack);

@@ -12,7 +12,7 @@ static const struct {
     {find_stuck_handler},      {find_openmp_barrier},    {find_stuck_constructor},
     {find_lost_worker},        {find_fork_victim},       {find_never_idle},
     {find_blocked_gil_holder}, {find_stall_after_fault}, {find_stuck_ranks},
-    {find_unproved},
+    {find_possible_cycle},     {find_unproved},
 };
 
 static char *activity_of(const struct scene *scene, const struct party *party,
@@ -22,7 +22,8 @@ static char *activity_of(const struct scene *scene, const struct party *party,
     const struct actor *main = party->main;
     const struct frame *call = main ? main->matches[RULE_COLLECTIVE].frame : NULL;
     if (incident_blames(scene->incident, process))
-        return string_copy("stuck too");
+        return string_copy(scene->incident->confidence == CONFIDENCE_UNPROVED ? "waiting too"
+                                                                              : "stuck too");
     if (call && call->function)
         return string_format("in %.*s", (int)frame_name_length(call), call->function);
     if (main && (wait_graph_can_release(main, subject) ||

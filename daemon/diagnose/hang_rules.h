@@ -25,5 +25,6 @@ bool find_stall_after_fault(const struct scene *scene);
 /* An alarm or a note. */
 bool find_stuck_ranks(const struct scene *scene);
 
-/* The rest. */
+/* The rest, as notes. */
+bool find_possible_cycle(const struct scene *scene);
 bool find_unproved(const struct scene *scene);

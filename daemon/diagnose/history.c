@@ -57,15 +57,18 @@ bool find_fork_victim(const struct scene *scene)
 }
 
 /* A worker that sleeps or does I/O may still be about to answer. */
+static bool awaits_orders(const struct actor *worker)
+{
+    const struct wait *wait = worker->wait;
+    return actor_is_idle(worker) || wait->kind == WAIT_PIPE_READ ||
+           (!wait->timed && (wait->kind == WAIT_FUTEX || worker->matches[RULE_RESULT].rule));
+}
+
 static bool has_busy_child(const struct scene *scene, const struct party *parent)
 {
-    VEC_FOREACH(child, &scene->parties) {
-        const struct actor *main = child->main;
-        if (child->parent == parent && main && !actor_is_idle(main) &&
-            main->wait->kind != WAIT_PIPE_READ &&
-            !(main->wait->kind == WAIT_FUTEX && !main->wait->timed))
+    VEC_FOREACH(child, &scene->parties)
+        if (child->parent == parent && child->main && !awaits_orders(child->main))
             return true;
-    }
     return false;
 }
 

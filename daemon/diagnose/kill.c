@@ -41,7 +41,9 @@ static void explain_sender(struct incident *incident, const struct process *proc
         signal->sender_pid == process->pid
             ? string_copy("the process sent SIGKILL to itself")
             : string_format("SIGKILL was sent by %s%s", is_parent ? "its parent, " : "", sender),
-        "it was not the kernel's OOM killer: look for the reason in the sender's log.");
+        signal->sender_pid == process->pid
+            ? "it was not the kernel's OOM killer: look for the reason in its own log."
+            : "it was not the kernel's OOM killer: look for the reason in the sender's log.");
 }
 
 void diagnose_kill(struct incident *incident)

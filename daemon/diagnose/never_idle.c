@@ -72,16 +72,6 @@ bool find_stuck_constructor(const struct scene *scene)
     return false;
 }
 
-/* A script may leave its work to threads and end. That is healthy while one can still be woken. */
-static bool has_python_thread_to_wake(const struct party *party)
-{
-    VEC_FOREACH(actor, &party->actors)
-        if (actor->has_python && (actor->wait->timed || !actor->wait->address ||
-                                  (actor->wait->shared && !actor_is_main(actor))))
-            return true;
-    return false;
-}
-
 static void blame_python_threads(const struct scene *scene, const struct party *party)
 {
     VEC_FOREACH(actor, &party->actors)
@@ -94,10 +84,11 @@ bool find_never_idle(const struct scene *scene)
     VEC_FOREACH(actor, &scene->actors) {
         const struct rule *shutdown = actor->matches[RULE_SHUTDOWN].rule;
         const struct rule *rule = shutdown ?: actor->matches[RULE_NEVER_IDLE].rule;
-        /* An atexit function waits for Python threads just as the interpreter's shutdown does. */
+        /* A script may leave its work to threads and end, and an atexit function may wait for
+         * them too. That is healthy while one can still be woken. */
         const bool may_await_python = shutdown || actor->matches[RULE_IDLE].rule;
         if (!rule || !waits_in_vain(scene, actor) ||
-            (may_await_python && has_python_thread_to_wake(actor->party)))
+            (may_await_python && actor->party->has_python_thread_to_wake))
             continue;
         conclude(scene, actor, rule->name,
                  rule->why ? string_copy(rule->why)
@@ -111,12 +102,23 @@ bool find_never_idle(const struct scene *scene)
     return false;
 }
 
+static const struct actor *find_gil_waiter(const struct scene *scene, const struct party *party)
+{
+    VEC_FOREACH(actor, &party->actors)
+        if (actor->wait->kind == WAIT_GIL && actor->holder && actor_is_stalled(scene, actor))
+            return actor;
+    return NULL;
+}
+
 bool find_blocked_gil_holder(const struct scene *scene)
 {
-    VEC_FOREACH(waiter, &scene->actors) {
-        const struct actor *holder = waiter->wait->kind == WAIT_GIL ? waiter->holder : NULL;
-        if (!holder || !actor_is_stalled(scene, waiter) || !waits_in_vain(scene, holder) ||
-            actor_root(holder)->wait->timed || !actor_root(holder)->wait->address)
+    VEC_FOREACH(party, &scene->parties) {
+        const struct actor *waiter = find_gil_waiter(scene, party);
+        if (!waiter || !waits_in_vain(scene, waiter->holder))
+            continue;
+        const struct actor *holder = waiter->holder;
+        const struct actor *root = actor_root(holder);
+        if (root->wait->timed || !root->wait->address || actor_has_pacing_colleague(root))
             continue;
         conclude(
             scene, holder, "gil-held",

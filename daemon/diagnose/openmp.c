@@ -7,6 +7,7 @@
 struct team {
     const struct actor *caller;
     const struct actor *straggler; /* a member that is not at the barrier */
+    const struct actor *stray;     /* one that has called the runtime from another place */
     size_t in_runtime;
 };
 
@@ -16,12 +17,19 @@ static bool is_in_runtime(const struct stack *stack)
     return frame && frame_is_openmp(frame);
 }
 
-static bool is_member(const struct scene *scene, const struct actor *actor)
+static bool has_runtime_frame(const struct stack *stack)
 {
-    VEC_FOREACH(frame, &actor->is.stack->frames)
+    VEC_FOREACH(frame, &stack->frames)
         if (frame_is_openmp(frame))
             return true;
-    return actor->is.stack->cut && actor_is_working(scene, actor); /* it cannot be ruled out */
+    return false;
+}
+
+static bool is_member(const struct scene *scene, const struct actor *actor)
+{
+    /* With a stack that was cut, it cannot be ruled out. */
+    return has_runtime_frame(actor->is.stack) ||
+           (actor->is.stack->cut && actor_is_working(scene, actor));
 }
 
 static bool was_started_by_runtime(const struct stack *stack)
@@ -30,6 +38,14 @@ static bool was_started_by_runtime(const struct stack *stack)
         if (!frame_is_system(&stack->frames.items[i]))
             return frame_is_openmp(&stack->frames.items[i]);
     return false;
+}
+
+/* What it waits for may be coming from outside the team. */
+static bool may_be_freed(const struct actor *straggler)
+{
+    const struct actor *root = actor_root(straggler);
+    return straggler->party->is_working || actor_has_pacing_colleague(root) ||
+           (!root->wait->address && straggler->party->awaits_outside);
 }
 
 /* False if a member may yet arrive: one that works, is in a timed wait, or is in I/O. */
@@ -51,37 +67,83 @@ static bool find_team(const struct scene *scene, const struct party *party, stru
                                     !was_started_by_runtime(stack))))
             team->caller = member;
     }
-    /* What the straggler waits for may be coming from outside the team. */
-    return team->caller && !(team->straggler && party->is_working);
+    return team->caller && !(team->straggler && may_be_freed(team->straggler));
+}
+
+static const struct actor *find_stray(const struct actor *caller)
+{
+    const struct frame *place = stack_innermost_caller(caller->is.stack);
+    VEC_FOREACH(member, &caller->party->actors) {
+        const struct frame *frame = stack_innermost_caller(member->is.stack);
+        if (frame && is_in_runtime(member->is.stack) && !frame_equals(frame, place))
+            return member;
+    }
+    return NULL;
+}
+
+/* There it may as well want a lock: a stripped runtime leaves no name to tell by. */
+static bool is_inside_region(const struct stack *stack)
+{
+    const struct stack outer = stack_from(stack, stack_innermost_caller(stack));
+    return has_runtime_frame(&outer);
+}
+
+static void tell_straggler(struct text *why, const struct actor *straggler)
+{
+    AUTO_FREE char *lock = lock_label(straggler->wait);
+    text_format(why, "thread %u ", straggler->thread->tid);
+    if (straggler->holder && straggler->wait->kind != WAIT_JOIN)
+        text_format(why, "wants %s held by thread %u", lock, straggler->holder->thread->tid);
+    else
+        text_add(why, "is blocked on its way there");
+}
+
+static char *tell_team(const struct team *team, bool is_fork)
+{
+    const struct actor *caller = team->caller;
+    struct text why = {0};
+    text_format(&why, "thread %u waits in an OpenMP barrier%s (%s) ", caller->thread->tid,
+                !is_fork && is_inside_region(caller->is.stack) ? " or lock" : "",
+                path_base_name(stack_innermost_own(caller->is.stack)->module));
+    if (is_fork) {
+        text_add(&why, "for pool threads that fork did not copy from the parent");
+    } else if (!team->straggler && team->in_runtime == 1) {
+        text_add(&why, "and the process has no other OpenMP thread");
+    } else {
+        text_add(&why, "and no team member is working: ");
+        if (team->straggler)
+            tell_straggler(&why, team->straggler);
+        else if (team->stray)
+            text_format(&why, "thread %u wants a lock, or is at another barrier",
+                        team->stray->thread->tid);
+        else
+            text_format(&why, "the other %zu wait%s too", team->in_runtime - 1,
+                        team->in_runtime == 2 ? "s" : "");
+    }
+    return text_take(&why);
+}
+
+static const char *advise(const struct team *team, bool is_fork)
+{
+    if (is_fork)
+        return "restart the job, and start workers with spawn or forkserver, or use no OpenMP "
+               "before the fork.";
+    if (team->straggler && team->straggler->wait->kind == WAIT_GIL)
+        return "restart the job; that code must release the GIL around its parallel region.";
+    if (team->stray && !team->straggler)
+        return "restart the job; look for a lock that is kept, or a branch that only some members "
+               "take.";
+    return "restart the job; OMP_NUM_THREADS=1 avoids the barrier until the cause is fixed.";
 }
 
 static void report_team(const struct scene *scene, const struct team *team)
 {
-    const struct actor *caller = team->caller;
     const bool is_fork =
-        caller->is.process->threads_left_behind && team->in_runtime == 1 && !team->straggler;
-    struct text why = {0};
-    text_format(&why, "thread %u waits in an OpenMP barrier (%s) ", caller->thread->tid,
-                path_base_name(stack_innermost_own(caller->is.stack)->module));
-    if (is_fork)
-        text_add(&why, "for pool threads that fork did not copy from the parent");
-    else if (team->straggler)
-        text_format(&why, "and no team member is working: thread %u is blocked on its way there",
-                    team->straggler->thread->tid);
-    else if (team->in_runtime == 1)
-        text_add(&why, "and the process has no other OpenMP thread");
-    else
-        text_format(&why, "and no team member is working: the other %zu wait too",
-                    team->in_runtime - 1);
-    verdict_blame(scene->incident, &caller->is);
-    actor_blame_chain(scene, team->straggler);
-    verdict_set(
-        scene->incident, CONFIDENCE_LIKELY, is_fork ? "openmp-fork" : "openmp-barrier",
-        text_take(&why),
-        is_fork
-            ? "restart the job, and start workers with spawn or forkserver, or use no OpenMP "
-              "before the fork."
-            : "restart the job; OMP_NUM_THREADS=1 avoids the barrier until the cause is fixed.");
+        team->caller->is.process->threads_left_behind && team->in_runtime == 1 && !team->straggler;
+    verdict_blame(scene->incident, &team->caller->is);
+    actor_blame_chain(scene, team->straggler ?: team->stray);
+    verdict_set(scene->incident, CONFIDENCE_LIKELY, is_fork ? "openmp-fork" : "openmp-barrier",
+                tell_team(team, is_fork), advise(team, is_fork));
 }
 
 bool find_openmp_barrier(const struct scene *scene)
@@ -89,6 +151,7 @@ bool find_openmp_barrier(const struct scene *scene)
     VEC_FOREACH(party, &scene->parties) {
         struct team team = {0};
         if (find_team(scene, party, &team)) {
+            team.stray = find_stray(team.caller);
             report_team(scene, &team);
             return true;
         }

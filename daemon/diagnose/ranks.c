@@ -144,6 +144,35 @@ static const char *other_call(const struct ranks *ranks, const struct rank *odd)
     return NULL;
 }
 
+static void judge_absent(const struct scene *scene, const struct actor *absent, const char *call)
+{
+    /* It may be sleeping, polling, downloading or at a prompt on purpose. */
+    const struct wait *wait = absent->wait;
+    const bool outsleeps_peers = absent->thread->motion == MOTION_BLOCKED && !wait->address &&
+                                 wait->sleep_ms > PEERS_TIMEOUT_MS;
+    const bool is_blocked = (outsleeps_peers || (actor_is_stuck(scene, absent) && wait->address)) &&
+                            !absent->party->awaits_outside;
+    AUTO_FREE char *who = process_label(absent->is.process);
+    verdict_set(
+        scene->incident, is_blocked ? CONFIDENCE_LIKELY : CONFIDENCE_UNPROVED, "rank-absent",
+        string_format("%s has not come to the %s that the other ranks wait in, and %s", who, call,
+                      absent->party->awaits_outside ? "waits for a server or a helper program"
+                                                    : "is not working"),
+        "find out what that rank waits for; the others cannot go on without it.");
+}
+
+static void judge_same_call(struct incident *incident, const struct ranks *ranks)
+{
+    const struct rank *first = ranks->list.items;
+    const bool is_whole_job = first->actor->is.process->identity.world_size == ranks->list.count;
+    verdict_set(incident, CONFIDENCE_UNPROVED, "waiting-on-peers",
+                string_format("every rank %s waits in %s",
+                              is_whole_job ? "of the job" : "seen on this node", first->call),
+                is_whole_job ? "check that their groups and sizes match, and that each send has "
+                               "its receive."
+                             : "look at the job's other nodes, and at the network.");
+}
+
 bool find_stuck_ranks(const struct scene *scene)
 {
     AUTO(ranks_clear) struct ranks ranks = {0};
@@ -154,23 +183,11 @@ bool find_stuck_ranks(const struct scene *scene)
         return false;
 
     const struct rank *odd = odd_rank(&ranks);
-    const struct actor *actor = odd->actor;
     const char *other = other_call(&ranks, odd);
-    AUTO_FREE char *who = process_label(actor->is.process);
     if (!odd->call) {
-        /* It may be sleeping, polling, downloading or at a prompt on purpose. */
-        const bool outsleeps_peers =
-            actor->thread->motion == MOTION_BLOCKED && actor->wait->sleep_ms > PEERS_TIMEOUT_MS;
-        const bool is_blocked =
-            (outsleeps_peers || (actor_is_stuck(scene, actor) && actor->wait->address)) &&
-            !actor->party->awaits_outside;
-        verdict_set(
-            scene->incident, is_blocked ? CONFIDENCE_LIKELY : CONFIDENCE_UNPROVED, "rank-absent",
-            string_format(
-                "%s has not come to the %s that the other ranks wait in, and is not working", who,
-                other),
-            "find out what that rank waits for; the others cannot go on without it.");
+        judge_absent(scene, odd->actor, other);
     } else if (other) {
+        AUTO_FREE char *who = process_label(odd->actor->is.process);
         verdict_set(
             scene->incident, CONFIDENCE_LIKELY, "collective-mismatch",
             string_format(
@@ -178,9 +195,7 @@ bool find_stuck_ranks(const struct scene *scene)
                 odd->call, other),
             "restart the job; look for a branch that only some ranks take.");
     } else {
-        verdict_set(scene->incident, CONFIDENCE_UNPROVED, "waiting-on-peers",
-                    string_format("every rank seen on this node waits in %s", odd->call),
-                    "look at the job's other nodes, and at the network.");
+        judge_same_call(scene->incident, &ranks);
     }
     blame_ranks(scene, &ranks, odd);
     return true;

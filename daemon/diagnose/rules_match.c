@@ -26,8 +26,16 @@ static char *spell(const struct frame *frame)
                          dot ? dot + 1 : function);
 }
 
+/* Given that the C library has called it. */
+static bool has_been_called_back(const struct frame *frame)
+{
+    return frame->language == LANGUAGE_NATIVE && !frame_is_libc(frame) && !frame_is_loader(frame) &&
+           !frame_is_in_module(frame, "\\[vdso]");
+}
+
 /* A thread is "in" its innermost Python frame, and in the native code that this has called up to
- * the first frame that is neither the system's nor the interpreter's. */
+ * the first frame that is neither the system's nor the interpreter's. It is not in a function of
+ * the C library that has called back. */
 static spelling_list spell_stack(const struct stack *stack)
 {
     spelling_list spellings = {0};
@@ -37,6 +45,7 @@ static spelling_list spell_stack(const struct stack *stack)
         if (frame->language == LANGUAGE_KERNEL)
             continue;
         const bool is_python = frame->language == LANGUAGE_PYTHON;
+        is_native_open &= !(i && frame_is_libc(frame) && has_been_called_back(frame - 1));
         VEC_PUSH(&spellings, (struct spelling){frame, spell(frame),
                                                is_python ? is_python_open : is_native_open});
         is_python_open &= !is_python;

@@ -150,6 +150,12 @@ static bool awaits_outside(const struct scene *scene, const struct actor *actor)
     }
 }
 
+static bool can_be_woken(const struct actor *actor)
+{
+    const struct wait *wait = actor->wait;
+    return wait->timed || !wait->address || (wait->shared && !actor_is_main(actor));
+}
+
 static void sum_up_trees(struct scene *scene)
 {
     VEC_FOREACH(party, &scene->parties) {
@@ -157,6 +163,7 @@ static void sum_up_trees(struct scene *scene)
         VEC_FOREACH(actor, &party->actors) {
             is_working |= actor_is_working(scene, actor);
             awaits = awaits || awaits_outside(scene, actor);
+            party->has_python_thread_to_wake |= actor->has_python && can_be_woken(actor);
         }
         for (const struct party *above = party; above; above = above->parent) {
             struct party *tree = &scene->parties.items[above - scene->parties.items];

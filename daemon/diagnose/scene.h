@@ -28,6 +28,7 @@ struct party {
         size_t count;
     } actors;
     bool is_covered; /* of the same job as a known hang, so that a guess would be an echo */
+    bool has_python_thread_to_wake; /* by a timeout, by I/O or by another process */
 
     /* These two count its descendants in. */
     bool is_working;

@@ -4,6 +4,9 @@
 #include "diagnose/frames.h"
 #include "diagnose/hang_rules.h"
 
+#define FRAMES_OF_A_LOCK_CALL 8
+
+static const char rust_locks[] = "*std::*::*_contended|*parking_lot::*::lock_*slow";
 static const char next_if_stuck[] = "if the job's output has stopped too, restart it.";
 
 static bool note(const struct scene *scene, const struct actor *actor, const char *cause, char *why,
@@ -65,11 +68,14 @@ static bool note_bare_lock(const struct scene *scene, const struct actor *actor)
         if (is_on_bare_lock(scene, other))
             verdict_blame(scene->incident, &other->is);
     const size_t count = scene->incident->culprits.count;
+    const bool is_shared = actor->wait->shared;
     return note(scene, actor, "lock-wait",
-                string_format("%zu thread%s for %s that records no owner, and nothing is working",
-                              count, count == 1 ? " waits" : "s wait",
-                              actor->wait->kind == WAIT_FUTEX ? "a Python lock" : "a lock"),
-                "check the order in which these threads take their locks.");
+                string_format("%zu thread%s for a %s%slock that records no owner, and nothing in "
+                              "the process is working",
+                              count, count == 1 ? " waits" : "s wait", is_shared ? "shared " : "",
+                              actor->wait->kind == WAIT_FUTEX ? "Python " : ""),
+                is_shared ? "see which process holds it; one that was killed never lets go."
+                          : "check the order in which these threads take their locks.");
 }
 
 static bool note_file_lock(const struct scene *scene, const struct actor *actor)
@@ -120,14 +126,34 @@ static bool note_full_pipe(const struct scene *scene, const struct actor *actor)
                 "see what the process at the pipe's other end is doing.");
 }
 
+/* Unlike a wait for work, it was for something that the job itself had set going. */
+static bool note_result_wait(const struct scene *scene, const struct actor *actor)
+{
+    const struct party *party = actor->party;
+    if (!actor_is_main(actor) || !actor->matches[RULE_RESULT].rule ||
+        !actor_is_stuck(scene, actor) || actor->wait->shared || party->is_working ||
+        party->awaits_outside || party->has_python_thread_to_wake)
+        return false;
+    note(scene, actor, "result-wait",
+         string_copy("the main thread waits for a result, and every Python thread is blocked with "
+                     "no timeout"),
+         "look for a task that waits on its own pool or event loop, or for a lost task_done().");
+    VEC_FOREACH(other, &party->actors)
+        if (stack_innermost_python(other->is.stack, true))
+            verdict_blame(scene->incident, &other->is);
+    return true;
+}
+
 static bool note_native_wait(const struct scene *scene, const struct actor *actor)
 {
-    return actor->wait->kind == WAIT_FUTEX && !actor->wait->timed && actor->has_python &&
-           actor_is_main(actor) && !actor->matches[RULE_SHUTDOWN].rule &&
-           is_foreground_stall(scene, actor) &&
-           note(scene, actor, "native-wait",
-                string_copy(
-                    "the main thread is blocked in native code, and no other thread is working"),
+    if (actor->wait->kind != WAIT_FUTEX || actor->wait->timed || !actor->has_python ||
+        !actor_is_main(actor) || actor->matches[RULE_SHUTDOWN].rule ||
+        !is_foreground_stall(scene, actor))
+        return false;
+    const bool is_lock = stack_find_function(actor->is.stack, rust_locks, FRAMES_OF_A_LOCK_CALL);
+    return note(scene, actor, "native-wait",
+                string_format("the main thread %s in native code, and no other thread is working",
+                              is_lock ? "waits for a Rust lock" : "is blocked"),
                 next_if_stuck);
 }
 
@@ -146,8 +172,8 @@ static bool note_spin(const struct scene *scene, const struct actor *actor)
 bool find_unproved(const struct scene *scene)
 {
     static bool (*const notes[])(const struct scene *, const struct actor *) = {
-        note_listed, note_held_lock, note_bare_lock,   note_file_lock,
-        note_socket, note_full_pipe, note_native_wait, note_spin,
+        note_listed,    note_held_lock,   note_bare_lock,   note_file_lock, note_socket,
+        note_full_pipe, note_result_wait, note_native_wait, note_spin,
     };
     ARRAY_FOREACH(rule, notes)
         VEC_FOREACH(actor, &scene->actors)

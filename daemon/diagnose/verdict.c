@@ -71,13 +71,22 @@ static uint32_t priority_of(const struct incident *incident)
                                                        : LOG_NOTICE;
 }
 
+static char *look_at(const struct suspect *suspect)
+{
+    const bool wants_gil = suspect->thread && suspect->thread->wait.kind == WAIT_GIL;
+    const struct stack stack =
+        wants_gil ? stack_without_interpreter(suspect->stack) : *suspect->stack;
+    return stack_look(&stack);
+}
+
 static char *look_line(const struct incident *incident)
 {
     AUTO(string_list_clear) string_list places = {0};
     VEC_FOREACH(id, &incident->culprits) {
-        char *place = places.count < PLACES_TO_LOOK
-                          ? stack_look(suspect_find(incident, id->pid, id->tid).stack)
-                          : NULL;
+        if (places.count == PLACES_TO_LOOK)
+            break;
+        const struct suspect suspect = suspect_find(incident, id->pid, id->tid);
+        char *place = look_at(&suspect);
         if (place)
             string_list_add(&places, place);
     }

@@ -14,7 +14,7 @@ struct node {
 
 struct graph {
     const struct scene *scene;
-    bool must_be_certain;
+    enum confidence confidence;
     VEC(struct node) nodes;
     struct node **by_actor; /* NULL for one that has none */
 };
@@ -59,20 +59,33 @@ static bool joins_python_thread(const struct actor *actor)
            string_matches(frame->function, "*join|*_wait_for_tstate_lock");
 }
 
-/* A pool only computes. Another background thread that waits on a futex probably will not help,
- * though it may be what feeds a reader now and then. */
+/* It waits for other threads, serves a library, or is a native thread in a Python job. One that
+ * sleeps in the job's own code may be a slow reader. */
+static bool looks_uninvolved(const struct actor *actor)
+{
+    if (actor->is.process->python_version && !actor->has_python)
+        return true;
+    if (actor->wait->kind == WAIT_FUTEX)
+        return !actor_times_out_soon(actor);
+    return actor->matches[RULE_RESULT].rule ||
+           (actor_is_idle(actor) && actor->thread->motion == MOTION_BLOCKED);
+}
+
+/* Whether the thread can be left out of those who might end `wait`. */
 static bool is_bystander(const struct graph *graph, const struct actor *actor,
                          const struct wait *wait)
 {
-    if (actor->wait->kind != WAIT_FUTEX || !actor->is.stack->frames.count)
+    if (!actor->is.stack->frames.count)
         return false;
-    if (actor_is_pooled(actor) && !actor_is_main(actor))
+    /* A pool only computes. */
+    if (actor->wait->kind == WAIT_FUTEX && actor_is_pooled(actor) && !actor_is_main(actor))
         return true;
-    if (graph->must_be_certain || !actor_is_stalled(graph->scene, actor))
+    /* Any thread may be what feeds a reader now and then. */
+    if (graph->confidence == CONFIDENCE_CERTAIN || wait->kind == WAIT_PIPE_READ ||
+        !actor_is_stalled(graph->scene, actor) ||
+        (actor_is_main(actor) && !joins_python_thread(actor)))
         return false;
-    if (wait->kind == WAIT_PIPE_READ)
-        return false;
-    return !actor_is_main(actor) || joins_python_thread(actor);
+    return graph->confidence == CONFIDENCE_UNPROVED || looks_uninvolved(actor);
 }
 
 /* One of its stuck threads if nothing in the process can act; else NULL. */
@@ -125,8 +138,10 @@ static bool is_candidate(const struct graph *graph, const struct actor *actor)
     /* What wakes a thread in a pipe or a file lock may be progress. */
     if (!wait->holder_tid && actor->thread->motion != MOTION_BLOCKED)
         return false;
-    return graph->must_be_certain ? !wait->timed && suspect_has_waited(&actor->is, 0)
-                                  : actor_is_stalled(graph->scene, actor);
+    if (graph->confidence == CONFIDENCE_CERTAIN)
+        return !wait->timed && suspect_has_waited(&actor->is, 0);
+    return actor_is_stalled(graph->scene, actor) &&
+           (graph->confidence == CONFIDENCE_UNPROVED || !actor_times_out_soon(actor));
 }
 
 static void remove_those_who_can_go_on(struct graph *graph)
@@ -155,12 +170,12 @@ static void extract_cycle(const struct graph *graph, struct node *node, struct d
     do
         VEC_PUSH(&deadlock->cycle, at->actor);
     while ((at = stuck_node(graph, at->next)) != first);
-    deadlock->is_certain = graph->must_be_certain;
 }
 
-static void search(const struct scene *scene, bool must_be_certain, struct deadlock *deadlock)
+void wait_graph_find(const struct scene *scene, enum confidence confidence,
+                     struct deadlock *deadlock)
 {
-    struct graph graph = {scene, must_be_certain};
+    struct graph graph = {scene, confidence};
     /* Holders first: hundreds of threads can queue up behind a cycle. */
     for (int holders = true; holders >= false; holders--)
         VEC_FOREACH(actor, &scene->actors)
@@ -176,11 +191,4 @@ static void search(const struct scene *scene, bool must_be_certain, struct deadl
             extract_cycle(&graph, node, deadlock);
     free(graph.by_actor);
     VEC_FREE(&graph.nodes);
-}
-
-void wait_graph_find(const struct scene *scene, struct deadlock *deadlock)
-{
-    search(scene, true, deadlock);
-    if (!deadlock->cycle.count)
-        search(scene, false, deadlock);
 }

@@ -6,11 +6,12 @@
 
 struct deadlock {
     VEC(const struct actor *) cycle; /* each waits for the next; the lowest tid is first */
-    bool is_certain;                 /* no timeout and no other thread could end it */
 };
 
-/* `cycle` is left empty if there is none. */
-void wait_graph_find(const struct scene *scene, struct deadlock *deadlock);
+/* Leaves `cycle` empty if there is none that is so sure. No timeout and no other thread could end
+ * a certain one. A likely one has lasted, and only threads that look uninvolved could. */
+void wait_graph_find(const struct scene *scene, enum confidence confidence,
+                     struct deadlock *deadlock);
 
 /* Whether any thread of `process` could end the wait, which has no single holder. */
 bool wait_graph_can_release(const struct actor *waiter, const struct process *process);

@@ -1,5 +1,6 @@
 #include "inspect/waits.h"
 
+#include <linux/futex.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/syscall.h>
@@ -44,25 +45,42 @@ static enum wait_kind kind_of_call(struct snapshot *snapshot, const struct threa
     return target->file_system ? WAIT_FILE : WAIT_SYSCALL;
 }
 
-/* time.sleep() is one of these three, by Python's version. */
-static uint64_t sleep_ms(struct snapshot *snapshot, const struct thread_sample *sample)
+struct timeout {
+    uint64_t address; /* of a timespec or a timeval, or 0 */
+    bool is_absolute, is_wall_clock;
+};
+
+/* time.sleep() is one of the first three, by Python's version. */
+static struct timeout find_timeout(const struct thread_sample *sample)
 {
     const uint64_t *arguments = sample->arguments;
-    const bool is_select =
-        (sample->syscall == SYS_select || sample->syscall == SYS_pselect6) && !arguments[0];
-    const uint64_t address = is_select                                ? arguments[4]
-                             : sample->syscall == SYS_clock_nanosleep ? arguments[2]
-                                                                      : arguments[0];
+    const struct futex_call futex = thread_futex_call(sample);
+    if (sample->syscall == SYS_nanosleep)
+        return (struct timeout){arguments[0]};
+    if (sample->syscall == SYS_clock_nanosleep)
+        return (struct timeout){arguments[2], arguments[1] & TIMER_ABSTIME,
+                                arguments[0] == CLOCK_REALTIME};
+    if (sample->syscall == SYS_select || sample->syscall == SYS_pselect6)
+        return (struct timeout){arguments[0] ? 0 : arguments[4]};
+    if (!futex.is_timed)
+        return (struct timeout){0};
+    return (struct timeout){arguments[3], futex.has_bitset || futex.inherits_priority,
+                            (arguments[1] & FUTEX_CLOCK_REALTIME) ||
+                                (arguments[1] & FUTEX_CMD_MASK) == FUTEX_LOCK_PI};
+}
+
+/* In whole seconds, and at least one: 0 is for unknown. */
+static uint64_t sleep_ms(struct snapshot *snapshot, const struct thread_sample *sample)
+{
+    const struct timeout timeout = find_timeout(sample);
     uint64_t seconds;
-    if ((!is_select && sample->syscall != SYS_clock_nanosleep &&
-         sample->syscall != SYS_nanosleep) ||
-        !memory_read(&snapshot->memory, address, &seconds, sizeof(seconds)))
+    if (!timeout.address ||
+        !memory_read(&snapshot->memory, timeout.address, &seconds, sizeof(seconds)))
         return 0;
-    if (sample->syscall == SYS_clock_nanosleep && (arguments[1] & TIMER_ABSTIME))
+    if (timeout.is_absolute)
         seconds -=
-            MIN(seconds,
-                (arguments[0] == CLOCK_REALTIME ? clock_realtime() : clock_monotonic()) / SECOND);
-    return MIN(seconds, UINT32_MAX) * 1000;
+            MIN(seconds, (timeout.is_wall_clock ? clock_realtime() : clock_monotonic()) / SECOND);
+    return MIN(MAX(seconds, 1), UINT32_MAX) * 1000;
 }
 
 void inspect_wait(struct snapshot *snapshot, const struct thread_snapshot *thread,

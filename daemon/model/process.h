@@ -31,7 +31,7 @@ struct wait {
     char *name;       /* a lock's symbol, a file, a pipe, or a socket's peer */
     char *file_system;
     bool timed;
-    uint64_t sleep_ms;               /* how long a sleep was asked for, or has left */
+    uint64_t sleep_ms;               /* what a sleep or a futex wait asked for, or has left */
     bool shared;                     /* other processes can reach the futex */
     bool is_server;                  /* the socket was accepted here */
     uint32_t holder_pid, holder_tid; /* who must act for the wait to end */

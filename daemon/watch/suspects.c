@@ -23,11 +23,13 @@ static struct stalls find_stalls(const struct watched_process *process, uint64_t
             stalls.is_total &= thread->state == THREAD_EXITING;
             continue;
         }
-        const uint64_t words[] = {thread->tid, thread->place, motion_of(thread, patience).since};
+        const struct thread_motion motion = motion_of(thread, patience);
+        /* A timed wait means more once it has run out and begun again. */
+        const uint64_t words[] = {thread->tid, thread->place, motion.since, motion.motion};
         const uint64_t episode = hash_words(words, ARRAY_SIZE(words));
         stalls.count++;
         stalls.has_disk_wait |= thread->state == THREAD_DISK;
-        stalls.has_spinner |= motion_of(thread, patience).motion == MOTION_SPINNING;
+        stalls.has_spinner |= motion.motion == MOTION_SPINNING;
         stalls.places += hash_words(words, 2);
         stalls.episodes += episode;
         stalls.locks += thread->lock_wait >= LOCK_WAIT_READ ? episode : 0;

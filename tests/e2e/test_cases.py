@@ -22,6 +22,7 @@ def summary(incident):
 # For each key of [expect]: does the incident meet one of its comma-separated values?
 CHECKS = {
     "kind": lambda incident, kind: incident.kind == kind,
+    "cause": lambda incident, cause: incident["MLMON_CAUSE"] == cause,
     "native": lambda incident, name: in_any(incident.functions("native"), name),
     "kernel": lambda incident, name: in_any(incident.functions("kernel"), name),
     "python": lambda incident, name:
@@ -55,7 +56,8 @@ def test_case(name, command, expect, daemon, journal, jobs, workdir):
             shutil.copytree(folder, workdir, dirs_exist_ok=True)
     if expect["kind"] == "crash" and "python" in expect:
         pythons.introduce(bed.ML_PYTHON if "ML_PYTHON" in command else bed.PYTHON, daemon, jobs)
-    job = jobs.start("bash", "-c", command, env={"PYTHON": bed.PYTHON})
+    job = jobs.start("bash", "-c", command,
+                     env={"PYTHON": bed.PYTHON, "SUPPORT": str(bed.TESTS / "cases/support")})
     wait_until(lambda: "READY" in job.output or not job.is_running, f"{name} to start")
 
     if expect["kind"] == "none":
@@ -64,7 +66,9 @@ def test_case(name, command, expect, daemon, journal, jobs, workdir):
         assert job.is_running or job.wait() == 0
         return
 
-    incident = journal.wait_for(expect["kind"])
+    # A note may come before the alarm.
+    is_alarm = expect["kind"] == "hang" and expect.get("confidence", "unproved") != "unproved"
+    incident = journal.wait_for_alarm() if is_alarm else journal.wait_for(expect["kind"])
     unmet = [f"{key}: {value}" for key, values in expect.items() for value in split(values)
              if not CHECKS[key](incident, value)]
     assert unmet == []

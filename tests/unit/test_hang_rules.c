@@ -1,7 +1,9 @@
 /* Waits that must give no verdict, each beside its twin that must. */
+#include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include "base/clock.h"
 #include "diagnose/diagnose.h"
 #include "inspect/waits.h"
 #include "unit.h"
@@ -69,11 +71,83 @@ TEST(an_idle_rule_silences_the_notes_on_locks)
     }
 }
 
+static uint64_t futex_sleep_ms(int operation, uint64_t seconds)
+{
+    const uint64_t address = 0x10000;
+    AUTO(snapshot_clear) struct snapshot snapshot = {0};
+    memory_add(&snapshot.memory, address, &seconds, sizeof(seconds));
+    const struct thread_snapshot thread = {
+        .detail.sample = {.state = THREAD_SLEEPING,
+                          .syscall = SYS_futex,
+                          .arguments = {8, operation, 0, address}}};
+    struct wait wait = {0};
+    inspect_wait(&snapshot, &thread, &(struct stack){0}, &wait);
+    free(wait.syscall);
+    return wait.sleep_ms;
+}
+
+TEST(a_futex_timeout_is_read_on_its_own_clock)
+{
+    const uint64_t day = 24 * HOUR, least = (day - HOUR) / MILLISECOND, most = day / MILLISECOND;
+    const uint64_t since_boot = (clock_monotonic() + day) / SECOND;
+    const uint64_t since_1970 = (clock_realtime() + day) / SECOND;
+    assert_int_equal(futex_sleep_ms(FUTEX_WAIT_PRIVATE, day / SECOND), most);
+    assert_in_range(futex_sleep_ms(FUTEX_WAIT_BITSET, since_boot), least, most);
+    assert_in_range(futex_sleep_ms(FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME, since_1970), least,
+                    most);
+    assert_in_range(futex_sleep_ms(FUTEX_LOCK_PI, since_1970), least, most);
+}
+
+static struct thread mutex_waiter(uint32_t tid, struct wait wait)
+{
+    wait.kind = WAIT_MUTEX;
+    return (struct thread){.tid = tid,
+                           .state = THREAD_SLEEPING,
+                           .motion = MOTION_BLOCKED,
+                           .motion_ms = HANG_AFTER_MS,
+                           .wait = wait};
+}
+
+static char *judge_pair(struct thread main, struct thread other, const struct thread_id *known)
+{
+    const struct rules no_rules = {0};
+    AUTO(incident_clear) struct incident incident = {0};
+    struct process *process = VEC_PUSH(&incident.processes, (struct process){.pid = main.tid});
+    VEC_PUSH(&process->threads, main);
+    VEC_PUSH(&process->threads, other);
+    diagnose_hang(&incident, &(struct hang_criteria){&no_rules, HANG_AFTER_MS, .known = known,
+                                                     .known_count = known != NULL});
+    return TAKE(incident.cause);
+}
+
+TEST(a_cycle_is_only_a_note_while_a_timeout_is_about_to_end_it)
+{
+    const struct thread main = mutex_waiter(7, (struct wait){.holder_tid = 8});
+    struct thread other = mutex_waiter(8, (struct wait){.holder_tid = 7, .timed = true});
+    other.wait.sleep_ms = HOUR / MILLISECOND;
+    assert_owned_string(judge_pair(main, other, NULL), "lock-cycle");
+    other.wait.sleep_ms = MINUTE / MILLISECOND;
+    assert_owned_string(judge_pair(main, other, NULL), "possible-cycle");
+    other.motion = MOTION_REPEATING;
+    assert_owned_string(judge_pair(main, other, NULL), "lock-cycle");
+}
+
+TEST(a_later_waiter_for_a_dead_owner_is_no_new_hang)
+{
+    const struct wait wait = {.address = 64, .holder_own_id = 9, .holder_is_gone = true};
+    const struct thread main = mutex_waiter(7, wait), other = mutex_waiter(8, wait);
+    assert_owned_string(judge_pair(main, other, NULL), "dead-owner");
+    assert_null(judge_pair(main, other, &(struct thread_id){7, 8}));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_parent_in_posix_spawn_does_not_wait_for_a_disk),
         cmocka_unit_test(an_idle_rule_silences_the_notes_on_locks),
+        cmocka_unit_test(a_futex_timeout_is_read_on_its_own_clock),
+        cmocka_unit_test(a_cycle_is_only_a_note_while_a_timeout_is_about_to_end_it),
+        cmocka_unit_test(a_later_waiter_for_a_dead_owner_is_no_new_hang),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,36 @@
+import multiprocessing
+import os
+
+import torch
+import torch.distributed as dist
+from torch.nn.parallel import DistributedDataParallel
+
+RANKS = 2
+BATCHES = 7
+
+
+def train_step(model, batch):
+    model(batch).sum().backward()
+
+
+def gather_metrics(group):
+    dist.all_gather([torch.zeros(1) for _ in range(RANKS)], torch.ones(1), group=group)
+
+
+def run_rank(rank):
+    dist.init_process_group("gloo", f"file://{os.getcwd()}/meeting", rank=rank, world_size=RANKS)
+    metrics_group = dist.new_group()
+    model = DistributedDataParallel(torch.nn.Linear(8, 1))
+    for index in range(rank, BATCHES, RANKS):
+        if index == BATCHES - 1:
+            print("READY", flush=True)
+        train_step(model, torch.ones(4, 8))
+    gather_metrics(metrics_group)
+
+
+ranks = [multiprocessing.get_context("fork").Process(target=run_rank, args=[rank])
+         for rank in range(RANKS)]
+for process in ranks:
+    process.start()
+for process in ranks:
+    process.join()

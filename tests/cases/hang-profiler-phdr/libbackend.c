@@ -1,0 +1,4 @@
+int backend_version(void)
+{
+    return 1;
+}

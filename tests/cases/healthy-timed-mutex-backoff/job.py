@@ -1,0 +1,5 @@
+import ctypes
+
+placement = ctypes.CDLL("./libplacement.so")
+print("READY", flush=True)
+placement.rebalance()
