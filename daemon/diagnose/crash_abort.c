@@ -5,7 +5,6 @@
 #include "diagnose/crash_rules.h"
 #include "diagnose/frames.h"
 
-#define FRAMES_OF_AN_ABORT 16
 #define MAX_QUOTE_BYTES 240
 
 /* The first match counts: malloc's own assertions are about the heap. */

@@ -12,6 +12,12 @@ bool frame_is_openmp(const struct frame *frame);
 /* A native frame of CPython itself. */
 bool frame_is_interpreter(const struct frame *frame);
 
+/* A Python frame of the standard library. */
+bool frame_is_standard_python(const struct frame *frame);
+
+/* By the base name of a Python frame's file. */
+bool stack_has_python_file(const struct stack *stack, const char *patterns);
+
 /* NULL if there is none. `only_own` leaves out libraries. */
 const struct frame *stack_innermost_python(const struct stack *stack, bool only_own);
 
@@ -26,9 +32,3 @@ const struct frame *stack_initializer(const struct stack *stack);
 
 /* A view of the stack from `frame` outwards; of all of it for NULL. */
 struct stack stack_from(const struct stack *stack, const struct frame *frame);
-
-/* The same from the innermost frame that is not the system's or CPython's; empty if none is. */
-struct stack stack_without_interpreter(const struct stack *stack);
-
-/* Where a person should start reading this stack; NULL if it is empty. */
-char *stack_look(const struct stack *stack);

@@ -5,6 +5,7 @@
 #include "diagnose/fingerprint.h"
 #include "diagnose/frames.h"
 #include "diagnose/hang_rules.h"
+#include "diagnose/look.h"
 #include "diagnose/others.h"
 
 /* NCCL's default: the others will not wait any longer. */

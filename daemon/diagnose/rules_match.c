@@ -26,8 +26,8 @@ static char *spell(const struct frame *frame)
                          dot ? dot + 1 : function);
 }
 
-/* Given that the C library has called it. */
-static bool has_been_called_back(const struct frame *frame)
+/* When the C library has called such a frame, that is a callback. */
+static bool is_outside_libc(const struct frame *frame)
 {
     return frame->language == LANGUAGE_NATIVE && !frame_is_libc(frame) && !frame_is_loader(frame) &&
            !frame_is_in_module(frame, "\\[vdso]");
@@ -45,7 +45,7 @@ static spelling_list spell_stack(const struct stack *stack)
         if (frame->language == LANGUAGE_KERNEL)
             continue;
         const bool is_python = frame->language == LANGUAGE_PYTHON;
-        is_native_open &= !(i && frame_is_libc(frame) && has_been_called_back(frame - 1));
+        is_native_open &= !(i && frame_is_libc(frame) && is_outside_libc(frame - 1));
         VEC_PUSH(&spellings, (struct spelling){frame, spell(frame),
                                                is_python ? is_python_open : is_native_open});
         is_python_open &= !is_python;

@@ -112,11 +112,7 @@ static void cover_known_jobs(struct scene *scene, const struct hang_criteria *cr
 /* Python's subprocess waits for a child in a read, a poll or a sleep, by what was asked of it. */
 static bool is_in_subprocess(const struct actor *actor)
 {
-    if (actor->has_python)
-        VEC_FOREACH(frame, &actor->is.stack->frames)
-            if (string_equals(path_base_name(frame->file), "subprocess.py"))
-                return true;
-    return false;
+    return actor->has_python && stack_has_python_file(actor->is.stack, "subprocess.py");
 }
 
 /* Not a Python child: some thread reads from a pool's workers all the time. */

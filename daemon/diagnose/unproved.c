@@ -4,8 +4,6 @@
 #include "diagnose/frames.h"
 #include "diagnose/hang_rules.h"
 
-#define FRAMES_OF_A_LOCK_CALL 8
-
 static const char rust_locks[] = "*std::*::*_contended|*parking_lot::*::lock_*slow";
 static const char next_if_stuck[] = "if the job's output has stopped too, restart it.";
 

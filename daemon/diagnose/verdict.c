@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "diagnose/fingerprint.h"
-#include "diagnose/frames.h"
+#include "diagnose/look.h"
 
 #define PLACES_TO_LOOK 3
 

@@ -7,14 +7,15 @@
 #include "model/records.h"
 #include "model/signals.h"
 
-#define FRAMES_OF_AN_ABORT 8
+#define FRAMES_FROM_ABORT_TO_SIGNAL 8
 
 /* For a handler that began before mlmon did. */
 static bool handles_abort(const struct stack *stack)
 {
     VEC_FOREACH(frame, &stack->frames) {
         const struct stack interrupted = {.frames = {frame, VEC_END(&stack->frames) - frame}};
-        if (frame->signal_frame && stack_find_function(&interrupted, "abort", FRAMES_OF_AN_ABORT))
+        if (frame->signal_frame &&
+            stack_find_function(&interrupted, "abort", FRAMES_FROM_ABORT_TO_SIGNAL))
             return true;
     }
     return false;

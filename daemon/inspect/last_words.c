@@ -5,8 +5,6 @@
 #include "death_records.h"
 #include "model/records.h"
 
-#define FRAMES_OF_AN_ABORT 16
-
 /* Those that keep their what() in their first member. */
 static const char types_with_text[] =
     "St11logic_error|St12domain_error|St16invalid_argument|St12length_error|St12out_of_range|"

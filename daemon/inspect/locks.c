@@ -6,7 +6,6 @@
 #include "base/text.h"
 
 #define MAX_TID (1 << 22)
-#define FRAMES_OF_A_LOCK_CALL 8
 
 /* glibc's struct __pthread_mutex_s, which is part of its ABI. */
 struct glibc_mutex {

@@ -41,6 +41,10 @@ bool frame_equals(const struct frame *a, const struct frame *b);
 bool stack_equals(const struct stack *a, const struct stack *b);
 void stack_clear(struct stack *stack);
 
+/* How deep in a stack such a call can lie. */
+#define FRAMES_OF_A_LOCK_CALL 8
+#define FRAMES_OF_AN_ABORT 16
+
 /* The innermost of the first `depth` frames whose function, without its parameters, matches one of
  * the globs; or NULL. */
 const struct frame *stack_find_function(const struct stack *stack, const char *patterns,
