@@ -114,14 +114,13 @@ static void keep_latest(const struct job *job, const struct sightings *sightings
 /* A rank that was noted before this time has gone on, since no other came to wait for it. */
 static uint64_t oldest_relevant_time(const struct job *job, const struct sightings *sightings)
 {
-    uint64_t first_trouble = UINT64_MAX;
+    uint64_t first_wait = UINT64_MAX;
     VEC_FOREACH(sighting, &sightings->ranks)
-        if (sighting->is_trouble && is_of_step(job, sighting) &&
-            !has_recovered(sightings, sighting))
-            first_trouble = MIN(first_trouble, sighting->time_us);
-    return first_trouble == UINT64_MAX
-               ? 0
-               : first_trouble - MIN(first_trouble, LONGEST_UNNOTICED_STALL);
+        if (sighting->is_waiting && is_of_step(job, sighting))
+            first_wait = MIN(first_wait, sighting->time_us);
+    /* Nothing says when a noted wait has ended, so an alarm is the better mark. */
+    const uint64_t trouble = job->first_failure.time_us ?: first_wait;
+    return trouble == UINT64_MAX ? 0 : trouble - MIN(trouble, LONGEST_UNNOTICED_STALL);
 }
 
 /* The first record that blames the process. A rank that dies after it was seen waiting has only

@@ -96,8 +96,7 @@ static struct sighting sighting_of(const struct incident *incident, const struct
         .kind = incident->kind,
         .why = is_blamed ? string_copy(incident->why) : NULL,
         .world_size = process->identity.world_size <= MAX_RANKS ? process->identity.world_size : 0,
-        .is_trouble =
-            incident_is_alarm(incident) || string_matches(incident->cause, CAUSES_WITHOUT_BLAME),
+        .is_waiting = string_matches(incident->cause, CAUSES_WITHOUT_BLAME),
         .is_blamed = is_blamed,
     };
 }

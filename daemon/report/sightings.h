@@ -17,7 +17,7 @@ struct sighting {
 
     /* These are not in its JSON. */
     uint32_t rank_number, world_size;
-    bool is_trouble;    /* an alarm, or a wait for other ranks */
+    bool is_waiting;    /* for other ranks, or for its GPU */
     bool is_blamed;     /* its node saw it fail, not just wait for other ranks or follow them */
     uint64_t place;     /* the same for ranks that are at one call of the job's code */
     string_list frames; /* outermost first */

@@ -125,6 +125,9 @@ TEST(a_note_is_blamed_only_if_trouble_soon_follows)
     assert_contains(soon, "Odd:       rank 0 on a,");
     AUTO_FREE char *late = MERGE(note, {9000, 1, "b", "step", "abort", INCIDENT_CRASH});
     assert_contains(late, "Odd:       rank 1 on b,");
+    AUTO_FREE char *after_a_wait =
+        MERGE(note, {2, 2, "c", "step"}, {9000, 1, "b", "step", "abort", INCIDENT_CRASH});
+    assert_contains(after_a_wait, "Odd:       rank 1 on b,");
 }
 
 int main(void)
