@@ -45,7 +45,8 @@ static const struct recent_failure *latest_that_matters(const struct watched_pro
 {
     const struct recent_failure *latest = NULL;
     VEC_FOREACH(failure, &process->loads.failures)
-        if (!diagnose_is_optional_load(failure->library))
+        if (!diagnose_is_optional_load(failure->library) ||
+            diagnose_is_gpu_load(failure->library, failure->reason))
             latest = failure;
     return latest;
 }

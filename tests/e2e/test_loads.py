@@ -69,6 +69,14 @@ def test_optional_library_is_not_blamed_for_an_exit(daemon, journal, jobs, progr
     assert len(journal.incidents()) == 1
 
 
+def test_optional_plugin_that_lacks_a_gpu_library_is_blamed(daemon, journal, jobs, programs):
+    stub = programs.compile("stub.so", "int cuda;", f"-Wl,-soname,{GPU_LIBRARY}")
+    plugin = programs.compile("libnccl-net.so", "extern int cuda; int *use = &cuda;", stub)
+    job = jobs.start(programs("load"), "open", plugin, "fail")
+
+    assert "exited with status 1" in journal.wait_for("load-failure", job.pid).message
+
+
 def test_gpu_library_is_a_note_while_the_process_lives(daemon, journal, jobs, programs):
     job = jobs.start(programs("load"), "open", GPU_LIBRARY, "wait")
 
