@@ -36,6 +36,8 @@ $(TIDY_DAEMON): TIDY_FLAGS = $(CPPFLAGS) $(filter -std=% -D% -I%,$(CFLAGS))
 $(TIDY_DAEMON): $(SKELETONS)
 $(TIDY_BPF): TIDY_FLAGS = -target bpf $(BPF_CFLAGS) -Ibpf
 $(TIDY_JOBS): TIDY_FLAGS = -D_GNU_SOURCE -Itests/programs -isystem $(dir $(STOPWATCH))
+# g++ builds them as this; clang 14 would assume C++14.
+$(filter %.cc,$(TIDY_JOBS)): TIDY_FLAGS += -std=gnu++17
 tidy/tests/bench/stopwatch.c: $(STOPWATCH).skel.h
 # These programs have their bugs on purpose.
 $(TIDY_JOBS): TIDY_OPTIONS = --checks=-clang-analyzer-core.NullDereference,-bugprone-signal-handler
