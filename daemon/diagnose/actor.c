@@ -30,9 +30,14 @@ bool actor_is_spinning(const struct scene *scene, const struct actor *actor)
            actor->thread->motion_ms >= scene->hang_after_ms;
 }
 
+bool actor_has_stalled_long(const struct actor *actor)
+{
+    return suspect_has_waited(&actor->is, LONG_STALL_MS);
+}
+
 bool actor_times_out_soon(const struct actor *actor)
 {
-    return actor->thread->motion == MOTION_BLOCKED && actor->wait->sleep_ms &&
+    return actor->thread->motion == MOTION_BLOCKED && actor->wait->timed &&
            actor->wait->sleep_ms <= SOON_MS;
 }
 
@@ -52,6 +57,13 @@ bool actor_is_pooled(const struct actor *actor)
     const bool is_openmp_worker =
         own && frame_is_openmp(own) && !stack_innermost_caller(actor->is.stack);
     return is_openmp_worker || (actor->matches[RULE_POOL].rule && !actor->has_python);
+}
+
+bool actor_runs_pool_task(const struct actor *actor)
+{
+    return actor->has_python && !actor_is_main(actor) &&
+           stack_has_python_file(actor->is.stack, "thread.py|pool.py") &&
+           stack_innermost_python(actor->is.stack, true);
 }
 
 bool actor_waits_for_lock(const struct actor *actor)
@@ -75,21 +87,39 @@ const struct actor *actor_root(const struct actor *waiter)
 
 static bool is_pacing(const struct actor *actor)
 {
-    return actor->wait->timed && !actor->holder && !actor_is_idle(actor) &&
+    return actor->wait->timed && actor->wait->sleep_ms <= SOON_MS && !actor->holder &&
            !actor->matches[RULE_RANK].rule;
 }
 
-bool actor_has_pacing_colleague(const struct actor *actor)
+/* Python's waits all end in the interpreter, so there the job's own code is what they share. */
+static bool shares_code(const struct actor *other, const struct frame *caller)
+{
+    if (frame_is_cpython(caller))
+        return stack_innermost_python(other->is.stack, true);
+    if (!actor_is_idle(other))
+        VEC_FOREACH(frame, &other->is.stack->frames)
+            if (string_equals(frame->module, caller->module))
+                return true;
+    return false;
+}
+
+const struct actor *actor_slow_producer(const struct actor *actor)
 {
     const struct frame *caller = stack_innermost_caller(actor->is.stack);
-    if (actor->wait->kind != WAIT_FUTEX || !caller || frame_is_interpreter(caller))
-        return false;
-    VEC_FOREACH(other, &actor->party->actors)
-        if (other != actor && is_pacing(other))
-            VEC_FOREACH(frame, &other->is.stack->frames)
-                if (string_equals(frame->module, caller->module))
-                    return true;
-    return false;
+    if (actor->wait->kind == WAIT_FUTEX && !actor_has_stalled_long(actor) && caller)
+        VEC_FOREACH(other, &actor->party->actors)
+            if (other != actor && is_pacing(other) && shares_code(other, caller))
+                return other;
+    return NULL;
+}
+
+void actor_soften_verdict(const struct scene *scene, const struct actor *producer)
+{
+    struct incident *incident = scene->incident;
+    incident->confidence = CONFIDENCE_UNPROVED;
+    string_replace(&incident->next,
+                   string_format("thread %u sleeps or polls, and may yet end it; if not, %s",
+                                 producer->thread->tid, incident->next));
 }
 
 void actor_blame_chain(const struct scene *scene, const struct actor *actor)

@@ -9,22 +9,27 @@ bool actor_is_stalled(const struct scene *scene, const struct actor *actor);
 /* The same, and the wait has no timeout. */
 bool actor_is_stuck(const struct scene *scene, const struct actor *actor);
 bool actor_is_spinning(const struct scene *scene, const struct actor *actor);
-/* Its timeout is near, and has not run out before: what it does then is anyone's guess. */
+bool actor_has_stalled_long(const struct actor *actor);
+/* Its timeout is near or unknown, and has not run out before: it may do anything then. */
 bool actor_times_out_soon(const struct actor *actor);
 
 bool actor_is_main(const struct actor *actor);
 bool actor_is_idle(const struct actor *actor);
 /* A compute pool's worker with nothing to do. */
 bool actor_is_pooled(const struct actor *actor);
+/* A thread of a Python pool, in the job's own code. */
+bool actor_runs_pool_task(const struct actor *actor);
 /* For one of glibc's locks, or a bare Python one. */
 bool actor_waits_for_lock(const struct actor *actor);
 
 /* Follows holders to the thread that waits for none of them. */
 const struct actor *actor_root(const struct actor *waiter);
 
-/* Whether it waits on a condition while another thread of the same library sleeps or polls. That
- * one may be making what it waits for, slowly. */
-bool actor_has_pacing_colleague(const struct actor *actor);
+/* For a thread that waits on a condition: another that sleeps or polls in the same code, and
+ * so may be making what it waits for. NULL if there is none, or if the wait has been long. */
+const struct actor *actor_slow_producer(const struct actor *actor);
+/* Turns the scene's alarm into a note, because of that thread. */
+void actor_soften_verdict(const struct scene *scene, const struct actor *producer);
 
 /* Blames the actor, and after it the chain of threads that it waits for. */
 void actor_blame_chain(const struct scene *scene, const struct actor *actor);

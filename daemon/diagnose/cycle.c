@@ -149,13 +149,22 @@ static bool is_orphaned(const struct actor *waiter)
            (main->thread->motion == MOTION_BLOCKED && !main->wait->timed);
 }
 
-/* One waiter stands for all that queue behind it, now or later. */
-static bool is_first_for_its_lock(const struct actor *waiter)
+/* A shared lock may lie at another address in each process, so its owner stands for it. */
+static bool want_same_lock(const struct actor *a, const struct actor *b)
 {
-    VEC_FOREACH(other, &waiter->party->actors)
-        if (other->wait->address == waiter->wait->address &&
-            (other->is_known || (other < waiter && is_orphaned(other))))
-            return false;
+    return a->wait->shared ? b->wait->shared && a->wait->holder_own_id == b->wait->holder_own_id
+                           : a->wait->address == b->wait->address;
+}
+
+/* One waiter stands for all that queue behind it, now or later. */
+static bool is_first_for_its_lock(const struct scene *scene, const struct actor *waiter)
+{
+    VEC_FOREACH(party, &scene->parties)
+        if (party == waiter->party || waiter->wait->shared)
+            VEC_FOREACH(other, &party->actors)
+                if (want_same_lock(waiter, other) &&
+                    (other->is_known || (other < waiter && is_orphaned(other))))
+                    return false;
     return true;
 }
 
@@ -163,7 +172,7 @@ bool find_dead_owner(const struct scene *scene)
 {
     const struct actor *first = NULL;
     VEC_FOREACH(actor, &scene->actors) {
-        if (is_orphaned(actor) && is_first_for_its_lock(actor)) {
+        if (is_orphaned(actor) && is_first_for_its_lock(scene, actor)) {
             first = first ?: actor;
             verdict_blame(scene->incident, &actor->is);
         }

@@ -98,6 +98,13 @@ bool frame_is_interpreter(const struct frame *frame)
            (frame->plumbing || frame_is_in_module(frame, "python|python[23]*|libpython[23]*"));
 }
 
+/* Some builds have the standard library's modules in the interpreter, and some beside it. */
+bool frame_is_cpython(const struct frame *frame)
+{
+    return frame_is_interpreter(frame) ||
+           string_matches(frame->module, "*/lib-dynload/*|*/libffi[.-]*");
+}
+
 const struct frame *stack_innermost_python(const struct stack *stack, bool only_own)
 {
     VEC_FOREACH(frame, &stack->frames)

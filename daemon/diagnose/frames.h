@@ -11,6 +11,8 @@ bool frame_is_openmp(const struct frame *frame);
 
 /* A native frame of CPython itself. */
 bool frame_is_interpreter(const struct frame *frame);
+/* The same, or of one of its standard modules. */
+bool frame_is_cpython(const struct frame *frame);
 
 /* A Python frame of the standard library. */
 bool frame_is_standard_python(const struct frame *frame);

@@ -8,11 +8,14 @@ static const struct {
     hang_rule find;
     bool is_proof;
 } rules[] = {
-    {find_cycle, true},        {find_dead_owner, true},  {find_disk_wait, true},
-    {find_stuck_handler},      {find_openmp_barrier},    {find_stuck_constructor},
-    {find_lost_worker},        {find_fork_victim},       {find_never_idle},
-    {find_blocked_gil_holder}, {find_stall_after_fault}, {find_stuck_ranks},
-    {find_possible_cycle},     {find_unproved},
+    {find_cycle, true},         {find_dead_owner, true},
+    {find_disk_wait, true},     {find_stuck_handler},
+    {find_openmp_barrier},      {find_stuck_constructor},
+    {find_lost_worker},         {find_fork_victim},
+    {find_never_idle},          {find_blocked_gil_holder},
+    {find_stall_after_fault},   {find_stuck_ranks},
+    {find_possible_cycle},      {find_possible_openmp_barrier},
+    {find_possible_gil_holder}, {find_unproved},
 };
 
 static char *activity_of(const struct scene *scene, const struct party *party,

@@ -27,4 +27,6 @@ bool find_stuck_ranks(const struct scene *scene);
 
 /* The rest, as notes. */
 bool find_possible_cycle(const struct scene *scene);
+bool find_possible_openmp_barrier(const struct scene *scene);
+bool find_possible_gil_holder(const struct scene *scene);
 bool find_unproved(const struct scene *scene);

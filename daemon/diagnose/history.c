@@ -72,6 +72,17 @@ static bool has_busy_child(const struct scene *scene, const struct party *parent
     return false;
 }
 
+/* The result may be due from a pool of threads, which lost nobody. */
+static bool may_await_thread(const struct actor *waiter)
+{
+    if (string_equals(path_base_name(waiter->matches[RULE_RESULT].frame->file), "queue.py"))
+        return true;
+    VEC_FOREACH(other, &waiter->party->actors)
+        if (other != waiter && actor_runs_pool_task(other) && !awaits_orders(other))
+            return true;
+    return false;
+}
+
 bool find_lost_worker(const struct scene *scene)
 {
     VEC_FOREACH(actor, &scene->actors) {
@@ -81,7 +92,8 @@ bool find_lost_worker(const struct scene *scene)
         /* A pool's own threads wait like this all the time; only the user's wait counts. */
         if (!child->pid || !actor->matches[RULE_RESULT].rule ||
             !stack_innermost_python(actor->is.stack, true) || !actor_is_stalled(scene, actor) ||
-            party->is_working || party->awaits_outside || has_busy_child(scene, party))
+            party->is_working || party->awaits_outside || has_busy_child(scene, party) ||
+            may_await_thread(actor))
             continue;
         verdict_blame(scene->incident, &actor->is);
         verdict_set(

@@ -31,8 +31,9 @@ static void add_step(struct text *look, const struct frame *frame)
 
 static bool is_rust_library(const struct frame *frame)
 {
-    return string_matches(frame->file, "/rustc/*/library/*") ||
-           frame_is_function(frame, "<std::*|<core::*|<alloc::*|core::panicking::*|__rustc::*");
+    return string_matches(frame->file, "/rustc/*/library/*|library/std/*|library/core/*") ||
+           frame_is_function(frame,
+                             "<std::*|<&std::*|<core::*|<alloc::*|core::panicking::*|__rustc::*");
 }
 
 static bool is_worth_a_look(const struct frame *frame)
@@ -41,17 +42,10 @@ static bool is_worth_a_look(const struct frame *frame)
            !is_rust_library(frame);
 }
 
-/* Some builds have the standard library's modules in the interpreter, and some beside it. */
-static bool is_cpython(const struct frame *frame)
-{
-    return frame_is_interpreter(frame) ||
-           string_matches(frame->module, "*/lib-dynload/*|*/libffi[.-]*");
-}
-
 struct stack stack_without_interpreter(const struct stack *stack)
 {
     VEC_FOREACH(frame, &stack->frames)
-        if (is_worth_a_look(frame) && !is_cpython(frame))
+        if (is_worth_a_look(frame) && !frame_is_cpython(frame))
             return stack_from(stack, frame);
     return (struct stack){0};
 }
@@ -66,7 +60,7 @@ static const struct frame *innermost_within(const struct stack *stack, const str
     const bool is_in_system = frame_is_system(stack->frames.items);
     for (const struct frame *frame = stack->frames.items; frame < outer; frame++)
         if (is_worth_a_look(frame) && (frame->function || !needs_name) &&
-            !(has_python && (is_in_system ? is_cpython(frame) : frame_is_interpreter(frame))))
+            !(has_python && (is_in_system ? frame_is_cpython(frame) : frame_is_interpreter(frame))))
             return frame;
     return NULL;
 }

@@ -110,7 +110,7 @@ static const struct actor *find_gil_waiter(const struct scene *scene, const stru
     return NULL;
 }
 
-bool find_blocked_gil_holder(const struct scene *scene)
+static bool find_gil_holder(const struct scene *scene, bool allows_note)
 {
     VEC_FOREACH(party, &scene->parties) {
         const struct actor *waiter = find_gil_waiter(scene, party);
@@ -118,7 +118,8 @@ bool find_blocked_gil_holder(const struct scene *scene)
             continue;
         const struct actor *holder = waiter->holder;
         const struct actor *root = actor_root(holder);
-        if (root->wait->timed || !root->wait->address || actor_has_pacing_colleague(root))
+        const struct actor *producer = actor_slow_producer(root);
+        if (root->wait->timed || !root->wait->address || (producer && !allows_note))
             continue;
         conclude(
             scene, holder, "gil-held",
@@ -127,7 +128,19 @@ bool find_blocked_gil_holder(const struct scene *scene)
                 holder->thread->tid, waiter->thread->tid),
             "restart the job; that code must release the GIL before it waits.");
         verdict_blame(scene->incident, &waiter->is);
+        if (producer)
+            actor_soften_verdict(scene, producer);
         return true;
     }
     return false;
+}
+
+bool find_blocked_gil_holder(const struct scene *scene)
+{
+    return find_gil_holder(scene, false);
+}
+
+bool find_possible_gil_holder(const struct scene *scene)
+{
+    return find_gil_holder(scene, true);
 }

@@ -43,9 +43,8 @@ static bool was_started_by_runtime(const struct stack *stack)
 /* What it waits for may be coming from outside the team. */
 static bool may_be_freed(const struct actor *straggler)
 {
-    const struct actor *root = actor_root(straggler);
-    return straggler->party->is_working || actor_has_pacing_colleague(root) ||
-           (!root->wait->address && straggler->party->awaits_outside);
+    return straggler->party->is_working ||
+           (!actor_root(straggler)->wait->address && straggler->party->awaits_outside);
 }
 
 /* False if a member may yet arrive: one that works, is in a timed wait, or is in I/O. */
@@ -128,7 +127,8 @@ static const char *advise(const struct team *team, bool is_fork)
     if (is_fork)
         return "restart the job, and start workers with spawn or forkserver, or use no OpenMP "
                "before the fork.";
-    if (team->straggler && team->straggler->wait->kind == WAIT_GIL)
+    if (team->straggler && team->straggler->wait->kind == WAIT_GIL &&
+        team->straggler->holder == team->caller)
         return "restart the job; that code must release the GIL around its parallel region.";
     if (team->stray && !team->straggler)
         return "restart the job; look for a lock that is kept, or a branch that only some members "
@@ -146,15 +146,31 @@ static void report_team(const struct scene *scene, const struct team *team)
                 tell_team(team, is_fork), advise(team, is_fork));
 }
 
-bool find_openmp_barrier(const struct scene *scene)
+static bool find_barrier(const struct scene *scene, bool allows_note)
 {
     VEC_FOREACH(party, &scene->parties) {
         struct team team = {0};
-        if (find_team(scene, party, &team)) {
-            team.stray = find_stray(team.caller);
-            report_team(scene, &team);
-            return true;
-        }
+        if (!find_team(scene, party, &team))
+            continue;
+        const struct actor *producer =
+            team.straggler ? actor_slow_producer(actor_root(team.straggler)) : NULL;
+        if (producer && !allows_note)
+            continue;
+        team.stray = find_stray(team.caller);
+        report_team(scene, &team);
+        if (producer)
+            actor_soften_verdict(scene, producer);
+        return true;
     }
     return false;
+}
+
+bool find_openmp_barrier(const struct scene *scene)
+{
+    return find_barrier(scene, false);
+}
+
+bool find_possible_openmp_barrier(const struct scene *scene)
+{
+    return find_barrier(scene, true);
 }

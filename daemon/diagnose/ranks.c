@@ -115,11 +115,19 @@ static struct stack stack_from_call(const struct rank *rank)
                       rank->call ? rank->actor->matches[RULE_COLLECTIVE].frame : NULL);
 }
 
+/* Without Python frames, the collective's caller is what tells one call from another. */
+static char *look_at_rank(const struct rank *rank)
+{
+    struct stack stack = stack_from_call(rank);
+    if (rank->call && !rank->actor->has_python && stack.frames.count > 1)
+        stack = stack_from(&stack, stack.frames.items + 1);
+    return stack_look(&stack);
+}
+
 static void blame_ranks(const struct scene *scene, const struct ranks *ranks,
                         const struct rank *odd)
 {
     struct incident *incident = scene->incident;
-    const struct stack odd_stack = stack_from_call(odd);
     AUTO(others_clear) struct others others = {0};
     uint64_t stacks = 0;
     verdict_blame(incident, &odd->actor->is);
@@ -132,7 +140,7 @@ static void blame_ranks(const struct scene *scene, const struct ranks *ranks,
                        rank->call ? string_format("in %s", rank->call)
                                   : string_copy("in no collective"));
     }
-    incident->look = stack_look(&odd_stack);
+    incident->look = look_at_rank(odd);
     incident->others = others_line(&others);
     incident->fingerprint = fingerprint_from(incident->cause, stacks);
 }
@@ -145,21 +153,35 @@ static const char *other_call(const struct ranks *ranks, const struct rank *odd)
     return NULL;
 }
 
-static void judge_absent(const struct scene *scene, const struct actor *absent, const char *call)
+/* It may be sleeping, polling, downloading or at a prompt on purpose, or waiting for a thread that
+ * is. */
+static bool is_blocked(const struct scene *scene, const struct actor *absent)
 {
-    /* It may be sleeping, polling, downloading or at a prompt on purpose. */
-    const struct wait *wait = absent->wait;
-    const bool outsleeps_peers = absent->thread->motion == MOTION_BLOCKED && !wait->address &&
-                                 wait->sleep_ms > PEERS_TIMEOUT_MS;
-    const bool is_blocked = (outsleeps_peers || (actor_is_stuck(scene, absent) && wait->address)) &&
-                            !absent->party->awaits_outside;
+    const struct actor *root = actor_root(absent);
+    if (absent->party->awaits_outside)
+        return false;
+    if (root->wait->address)
+        return actor_is_stuck(scene, absent) && actor_is_stuck(scene, root);
+    return root->thread->motion == MOTION_BLOCKED && root->wait->sleep_ms > PEERS_TIMEOUT_MS;
+}
+
+static void judge_absent(const struct scene *scene, const struct ranks *ranks,
+                         const struct actor *absent, const char *call)
+{
+    const bool is_alarm = is_blocked(scene, absent);
+    const struct actor *producer = actor_slow_producer(actor_root(absent));
     AUTO_FREE char *who = process_label(absent->is.process);
-    verdict_set(
-        scene->incident, is_blocked ? CONFIDENCE_LIKELY : CONFIDENCE_UNPROVED, "rank-absent",
-        string_format("%s has not come to the %s that the other ranks wait in, and %s", who, call,
-                      absent->party->awaits_outside ? "waits for a server or a helper program"
-                                                    : "is not working"),
-        "find out what that rank waits for; the others cannot go on without it.");
+    struct text why = {0};
+    text_format(&why, "%s has not come to the %s that %s in, and is not working", who, call,
+                count_in(ranks, call) + 1 == ranks->list.count ? "the other ranks wait"
+                                                               : "at least one other rank waits");
+    if (absent->party->awaits_outside)
+        text_add(&why, "; one of its threads waits for a server or a helper program");
+    verdict_set(scene->incident, is_alarm ? CONFIDENCE_LIKELY : CONFIDENCE_UNPROVED, "rank-absent",
+                text_take(&why),
+                "find out what that rank waits for; the others cannot go on without it.");
+    if (is_alarm && producer)
+        actor_soften_verdict(scene, producer);
 }
 
 static void judge_same_call(struct incident *incident, const struct ranks *ranks)
@@ -169,8 +191,8 @@ static void judge_same_call(struct incident *incident, const struct ranks *ranks
     verdict_set(incident, CONFIDENCE_UNPROVED, "waiting-on-peers",
                 string_format("every rank %s waits in %s",
                               is_whole_job ? "of the job" : "seen on this node", first->call),
-                is_whole_job ? "check that their groups and sizes match, and that each send has "
-                               "its receive."
+                is_whole_job ? "check that their groups and sizes match, that each send has "
+                               "its receive, and the network."
                              : "look at the job's other nodes, and at the network.");
 }
 
@@ -186,7 +208,7 @@ bool find_stuck_ranks(const struct scene *scene)
     const struct rank *odd = odd_rank(&ranks);
     const char *other = other_call(&ranks, odd);
     if (!odd->call) {
-        judge_absent(scene, odd->actor, other);
+        judge_absent(scene, &ranks, odd->actor, other);
     } else if (other) {
         AUTO_FREE char *who = process_label(odd->actor->is.process);
         verdict_set(

@@ -54,8 +54,8 @@ static bool note_held_lock(const struct scene *scene, const struct actor *actor)
 
 static bool is_on_bare_lock(const struct scene *scene, const struct actor *actor)
 {
-    return actor_waits_for_lock(actor) && !actor->wait->holder_tid && !is_meant_to_wait(actor) &&
-           actor_is_stuck(scene, actor);
+    return actor_waits_for_lock(actor) && !actor->wait->holder_tid &&
+           !actor->wait->holder_is_gone && !is_meant_to_wait(actor) && actor_is_stuck(scene, actor);
 }
 
 static bool note_bare_lock(const struct scene *scene, const struct actor *actor)
@@ -124,20 +124,38 @@ static bool note_full_pipe(const struct scene *scene, const struct actor *actor)
                 "see what the process at the pipe's other end is doing.");
 }
 
+/* Its busy threads all wait for results, as when tasks wait for others queued behind them. */
+static bool is_thread_pool_starved(const struct scene *scene, const struct party *party)
+{
+    bool has_waiter = false;
+    VEC_FOREACH(actor, &party->actors) {
+        if (!actor_runs_pool_task(actor))
+            continue;
+        if (!actor->matches[RULE_RESULT].rule || !actor_is_stuck(scene, actor))
+            return false;
+        has_waiter = true;
+    }
+    return has_waiter;
+}
+
 /* Unlike a wait for work, it was for something that the job itself had set going. */
 static bool note_result_wait(const struct scene *scene, const struct actor *actor)
 {
     const struct party *party = actor->party;
     if (!actor_is_main(actor) || !actor->matches[RULE_RESULT].rule ||
         !actor_is_stuck(scene, actor) || actor->wait->shared || party->is_working ||
-        party->awaits_outside || party->has_python_thread_to_wake)
+        party->awaits_outside)
+        return false;
+    const bool is_starved = is_thread_pool_starved(scene, party);
+    if (party->has_python_thread_to_wake && !is_starved)
         return false;
     note(scene, actor, "result-wait",
-         string_copy("the main thread waits for a result, and every Python thread is blocked with "
-                     "no timeout"),
+         string_format("the main thread waits for a result, and %s",
+                       is_starved ? "so does every busy thread of its pools"
+                                  : "every Python thread is blocked with no timeout"),
          "look for a task that waits on its own pool or event loop, or for a lost task_done().");
     VEC_FOREACH(other, &party->actors)
-        if (stack_innermost_python(other->is.stack, true))
+        if (stack_innermost_python(other->is.stack, true) && actor_is_stuck(scene, other))
             verdict_blame(scene->incident, &other->is);
     return true;
 }

@@ -63,17 +63,26 @@ static bool joins_python_thread(const struct actor *actor)
  * sleeps in the job's own code may be a slow reader. */
 static bool looks_uninvolved(const struct actor *actor)
 {
-    if (actor->is.process->python_version && !actor->has_python)
+    const struct actor *main = actor->party->main;
+    if (actor_times_out_soon(actor))
+        return false;
+    if (actor->wait->kind == WAIT_FUTEX || (main && main->has_python && !actor->has_python))
         return true;
-    if (actor->wait->kind == WAIT_FUTEX)
-        return !actor_times_out_soon(actor);
-    return actor->matches[RULE_RESULT].rule ||
-           (actor_is_idle(actor) && actor->thread->motion == MOTION_BLOCKED);
+    const bool is_still =
+        actor->thread->motion == MOTION_BLOCKED || !stack_innermost_python(actor->is.stack, true);
+    return actor->matches[RULE_RESULT].rule || (actor_is_idle(actor) && is_still);
 }
 
-/* Whether the thread can be left out of those who might end `wait`. */
+/* A heartbeat, to all appearances: for a long time it has only slept, and left the waiter there. */
+static bool has_only_ticked(const struct actor *actor, const struct actor *waiter)
+{
+    return actor->wait->kind == WAIT_SYSCALL && actor->wait->timed &&
+           actor_has_stalled_long(actor) && actor_has_stalled_long(waiter);
+}
+
+/* Whether the thread can be left out of those who might free `waiter`. */
 static bool is_bystander(const struct graph *graph, const struct actor *actor,
-                         const struct wait *wait)
+                         const struct actor *waiter)
 {
     if (!actor->is.stack->frames.count)
         return false;
@@ -81,22 +90,24 @@ static bool is_bystander(const struct graph *graph, const struct actor *actor,
     if (actor->wait->kind == WAIT_FUTEX && actor_is_pooled(actor) && !actor_is_main(actor))
         return true;
     /* Any thread may be what feeds a reader now and then. */
-    if (graph->confidence == CONFIDENCE_CERTAIN || wait->kind == WAIT_PIPE_READ ||
-        !actor_is_stalled(graph->scene, actor) ||
+    if (graph->confidence == CONFIDENCE_CERTAIN || waiter->wait->kind == WAIT_PIPE_READ ||
         (actor_is_main(actor) && !joins_python_thread(actor)))
         return false;
-    return graph->confidence == CONFIDENCE_UNPROVED || looks_uninvolved(actor);
+    if (graph->confidence == CONFIDENCE_UNPROVED)
+        return !actor_is_working(graph->scene, actor);
+    return actor_is_stalled(graph->scene, actor) &&
+           (looks_uninvolved(actor) || has_only_ticked(actor, waiter));
 }
 
 /* One of its stuck threads if nothing in the process can act; else NULL. */
 static const struct actor *stuck_in(const struct graph *graph, const struct party *party,
-                                    const struct wait *wait)
+                                    const struct actor *waiter)
 {
     const struct actor *found = NULL;
     VEC_FOREACH(actor, &party->actors) {
         if (stuck_node(graph, actor))
             found = found ?: actor;
-        else if (!is_bystander(graph, actor, wait))
+        else if (!is_bystander(graph, actor, waiter))
             return NULL;
     }
     return found;
@@ -116,7 +127,7 @@ static const struct actor *stuck_releaser(const struct graph *graph, const struc
             return NULL;
         if (!wait_graph_can_release(waiter, process))
             continue;
-        const struct actor *stuck = stuck_in(graph, party, waiter->wait);
+        const struct actor *stuck = stuck_in(graph, party, waiter);
         if (!stuck)
             return NULL;
         /* A pipe that only its own process can write to is how signal handlers wake a loop. */

@@ -24,8 +24,11 @@ static struct stalls find_stalls(const struct watched_process *process, uint64_t
             continue;
         }
         const struct thread_motion motion = motion_of(thread, patience);
-        /* A timed wait means more once it has run out and begun again. */
-        const uint64_t words[] = {thread->tid, thread->place, motion.since, motion.motion};
+        /* A timed wait means more once it has run out and begun again, and a note may turn into
+         * an alarm once its stall is long. */
+        const bool is_long =
+            process->noted.count && motion_is_stalled(thread, LONG_STALL_MS * MILLISECOND);
+        const uint64_t words[] = {thread->tid, thread->place, motion.since, motion.motion, is_long};
         const uint64_t episode = hash_words(words, ARRAY_SIZE(words));
         stalls.count++;
         stalls.has_disk_wait |= thread->state == THREAD_DISK;

@@ -9,6 +9,7 @@ from harness import bed, pythons
 from harness.waiting import wait_until
 
 CONFIDENCE = ["unproved", "likely", "certain"]
+SUPPORT = str(bed.TESTS / "cases/support")
 
 
 def in_any(functions, name):
@@ -57,7 +58,7 @@ def test_case(name, command, expect, daemon, journal, jobs, workdir):
     if expect["kind"] == "crash" and "python" in expect:
         pythons.introduce(bed.ML_PYTHON if "ML_PYTHON" in command else bed.PYTHON, daemon, jobs)
     job = jobs.start("bash", "-c", command,
-                     env={"PYTHON": bed.PYTHON, "SUPPORT": str(bed.TESTS / "cases/support")})
+                     env={"PYTHON": bed.PYTHON, "SUPPORT": SUPPORT, "PYTHONPATH": SUPPORT})
     wait_until(lambda: "READY" in job.output or not job.is_running, f"{name} to start")
 
     if expect["kind"] == "none":
@@ -67,10 +68,11 @@ def test_case(name, command, expect, daemon, journal, jobs, workdir):
         return
 
     # A note may come before the alarm.
-    is_alarm = expect["kind"] == "hang" and expect.get("confidence", "unproved") != "unproved"
+    is_note = expect.get("confidence") == "unproved"
+    is_alarm = expect["kind"] == "hang" and "confidence" in expect and not is_note
     incident = journal.wait_for_alarm() if is_alarm else journal.wait_for(expect["kind"])
     unmet = [f"{key}: {value}" for key, values in expect.items() for value in split(values)
              if not CHECKS[key](incident, value)]
     assert unmet == []
     daemon.settle()
-    assert len(journal.alarms()) <= 1
+    assert len(journal.alarms()) <= (0 if is_note else 1)

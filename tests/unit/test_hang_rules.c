@@ -140,6 +140,95 @@ TEST(a_later_waiter_for_a_dead_owner_is_no_new_hang)
     assert_null(judge_pair(main, other, &(struct thread_id){7, 8}));
 }
 
+static struct process *add_process(struct incident *incident, uint32_t pid, uint32_t parent_pid)
+{
+    struct process *process =
+        VEC_PUSH(&incident->processes, (struct process){.pid = pid, .parent_pid = parent_pid});
+    struct stack *stack = VEC_PUSH(&process->stacks, (struct stack){0});
+    VEC_PUSH(&stack->frames,
+             (struct frame){.function = string_copy("serve"), .module = string_copy("libjob.so")});
+    return process;
+}
+
+static void add_thread(struct process *process, uint32_t tid, enum motion motion,
+                       uint64_t motion_ms, struct wait wait)
+{
+    VEC_PUSH(&process->threads, (struct thread){.tid = tid,
+                                                .state = THREAD_SLEEPING,
+                                                .motion = motion,
+                                                .motion_ms = motion_ms,
+                                                .wait = wait});
+}
+
+/* "gil-held, likely", or NULL. */
+static char *verdict_of(struct incident *incident, const struct thread_id *known)
+{
+    const struct rules no_rules = {0};
+    const struct hang_criteria criteria = {&no_rules, HANG_AFTER_MS, .known = known,
+                                           .known_count = known != NULL};
+    return diagnose_hang(incident, &criteria)
+               ? string_format("%s, %s", incident->cause, confidence_names[incident->confidence])
+               : NULL;
+}
+
+static char *judge_shared_orphans(const struct thread_id *known)
+{
+    AUTO(incident_clear) struct incident incident = {0};
+    for (uint32_t pid = 7; pid <= 8; pid++)
+        VEC_PUSH(&add_process(&incident, pid, 1)->threads,
+                 mutex_waiter(pid, (struct wait){.address = 64ULL * pid,
+                                                 .shared = true,
+                                                 .holder_own_id = 9,
+                                                 .holder_is_gone = true}));
+    return verdict_of(&incident, known);
+}
+
+TEST(nor_is_one_in_another_process)
+{
+    assert_owned_string(judge_shared_orphans(NULL), "dead-owner, certain");
+    assert_null(judge_shared_orphans(&(struct thread_id){7, 7}));
+}
+
+static const struct wait short_sleep = {.kind = WAIT_SYSCALL, .timed = true, .sleep_ms = 1000};
+
+static char *judge_gil_beside_sleeper(uint64_t stall_ms)
+{
+    AUTO(incident_clear) struct incident incident = {0};
+    struct process *process = add_process(&incident, 7, 1);
+    add_thread(process, 7, MOTION_BLOCKED, stall_ms, (struct wait){WAIT_FUTEX, .address = 64});
+    add_thread(process, 8, MOTION_REPEATING, stall_ms,
+               (struct wait){WAIT_GIL, .timed = true, .holder_tid = 7});
+    add_thread(process, 9, MOTION_REPEATING, stall_ms, short_sleep);
+    return verdict_of(&incident, NULL);
+}
+
+static char *judge_file_lock_beside_sleeper(uint64_t stall_ms, uint64_t sleeper_ms)
+{
+    AUTO(incident_clear) struct incident incident = {0};
+    struct process *parent = add_process(&incident, 7, 1);
+    add_thread(parent, 7, MOTION_BLOCKED, stall_ms, (struct wait){WAIT_CHILD});
+    add_thread(parent, 8, MOTION_REPEATING, sleeper_ms, short_sleep);
+    add_thread(add_process(&incident, 9, 7), 9, MOTION_BLOCKED, stall_ms,
+               (struct wait){WAIT_FILE_LOCK, .holder_pid = 7});
+    return verdict_of(&incident, NULL);
+}
+
+TEST(a_thread_that_sleeps_holds_an_alarm_back_only_so_long)
+{
+    assert_owned_string(judge_gil_beside_sleeper(HANG_AFTER_MS), "gil-held, unproved");
+    assert_owned_string(judge_gil_beside_sleeper(LONG_STALL_MS), "gil-held, likely");
+    assert_owned_string(judge_file_lock_beside_sleeper(HANG_AFTER_MS, HANG_AFTER_MS),
+                        "possible-cycle, unproved");
+    assert_owned_string(judge_file_lock_beside_sleeper(LONG_STALL_MS, LONG_STALL_MS),
+                        "lock-cycle, likely");
+}
+
+TEST(an_old_heartbeat_does_not_make_a_young_cycle_long)
+{
+    assert_owned_string(judge_file_lock_beside_sleeper(HANG_AFTER_MS, LONG_STALL_MS),
+                        "possible-cycle, unproved");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -148,6 +237,9 @@ int main(void)
         cmocka_unit_test(a_futex_timeout_is_read_on_its_own_clock),
         cmocka_unit_test(a_cycle_is_only_a_note_while_a_timeout_is_about_to_end_it),
         cmocka_unit_test(a_later_waiter_for_a_dead_owner_is_no_new_hang),
+        cmocka_unit_test(nor_is_one_in_another_process),
+        cmocka_unit_test(a_thread_that_sleeps_holds_an_alarm_back_only_so_long),
+        cmocka_unit_test(an_old_heartbeat_does_not_make_a_young_cycle_long),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

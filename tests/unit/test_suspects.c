@@ -70,6 +70,23 @@ TEST(an_idle_pool_gets_one_examination_and_no_glance)
     assert_true(needs_examination(&job));
 }
 
+TEST(a_noted_stall_gets_one_more_examination_once_it_is_long)
+{
+    struct job job;
+    start(&job, condition_waiter(1), condition_waiter(2));
+    scan_after(&job, HANG_AFTER);
+    suspect_note_examination(&job.process, HANG_AFTER, job.now);
+    string_list_add(&job.process.noted, string_copy("gil-held"));
+    scan_after(&job, HANG_AFTER);
+    assert_false(needs_examination(&job));
+    scan_after(&job, LONG_STALL_MS * MILLISECOND);
+    assert_true(needs_examination(&job));
+    suspect_note_examination(&job.process, HANG_AFTER, job.now);
+    scan_after(&job, DAY);
+    assert_false(needs_examination(&job));
+    string_list_clear(&job.process.noted);
+}
+
 TEST(a_paused_process_is_left_alone)
 {
     struct job job;
@@ -108,6 +125,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lock_wait_gets_one_glance_in_any_process),
         cmocka_unit_test(an_idle_pool_gets_one_examination_and_no_glance),
+        cmocka_unit_test(a_noted_stall_gets_one_more_examination_once_it_is_long),
         cmocka_unit_test(a_paused_process_is_left_alone),
         cmocka_unit_test(examinations_back_off_but_not_for_a_new_standstill),
     };
