@@ -4,10 +4,11 @@
  * and another queues to write, so that nobody can have that lock.
  */
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "steps.h"
 
@@ -25,10 +26,8 @@ static void *map_for_ever(void *unused)
 
 int main(int argc, char **argv)
 {
-    const char *cold = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, open(argv[1], O_RDONLY), 0);
-    const int memory = open("/proc/self/mem", O_RDONLY);
+    int *cold = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE, open(argv[1], O_RDONLY), 0);
     pthread_t writer;
-    char byte;
 
     for (int i = 0; i < DELETED_FILES; i++) {
         char name[] = "code-XXXXXX";
@@ -41,6 +40,7 @@ int main(int argc, char **argv)
     pthread_create(&writer, NULL, map_for_ever, NULL);
     say("READY");
     wait_for_test();
-    /* An ordinary page fault would let go of the lock while it waits. */
-    return pread(memory, &byte, 1, (off_t)(uintptr_t)cold) != 1;
+    /* A page fault lets go of the lock while it waits, and in newer kernels so does a read of
+     * /proc/self/mem. The futex code keeps it while it brings in a word to write. */
+    return syscall(SYS_futex, cold, FUTEX_WAKE_OP_PRIVATE, 0, 0, cold, 0) != 0;
 }
