@@ -44,6 +44,14 @@ static int open_same_file(const struct reading *reading, size_t root, const char
     return file_reopen(reading->own_fds, handle);
 }
 
+/* Python's faulthandler repeats the stacks, at a length that would push out the job's own words. */
+static bool is_stack_dump(const char *line)
+{
+    return string_matches(line, "*(most recent call first):|  File \"*\", line *[0-9?] in *|"
+                                "  Binary file \"*|  <no Python frame>|  Garbage-collecting|  ...|"
+                                "Extension modules: *");
+}
+
 static void read_lines_before(int fd, uint64_t end, string_list *lines)
 {
     char bytes[TAIL_BYTES + 1];
@@ -59,6 +67,8 @@ static void read_lines_before(int fd, uint64_t end, string_list *lines)
     if (!first || !first[1])
         first = bytes;
     for (char *line = strtok_r(first, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        if (is_stack_dump(line))
+            continue;
         if (lines->count == MAX_LINES) {
             free(lines->items[0]);
             VEC_REMOVE(lines, 0);

@@ -4,6 +4,9 @@
 #include "base/alloc.h"
 #include "diagnose/crash_rules.h"
 #include "diagnose/frames.h"
+#include "diagnose/look.h"
+
+#define FRAMES_OF_A_RELOCATION 8
 
 static bool explain_sender(const struct crash *crash)
 {
@@ -42,24 +45,32 @@ static bool explain_other_signal(const struct crash *crash)
                           NEXT_WITHOUT_WORDS);
 }
 
-/* What the loader was doing matters more than how it went wrong. */
-static void add_loader_context(const struct crash *crash)
+/* That it was loading a library, or exiting, matters more than how it went wrong. */
+static void add_context(const struct crash *crash)
 {
     const struct frame *initializer = stack_initializer(crash->stack);
     const char *why = crash->incident->why, *loading = crash->loading;
-    if (initializer) {
+    const struct stack outer = stack_from(crash->stack, initializer);
+    const bool is_relocating =
+        stack_find_function(&outer, "_dl_relocate_object*", FRAMES_OF_A_RELOCATION);
+    if (initializer && is_relocating) {
+        crash_conclude(
+            crash, "loader-fault",
+            string_format("%s, in an IFUNC resolver of %s, called during relocation", why,
+                          path_base_name(initializer->module)),
+            "a resolver runs before its library is ready: send this report to its maintainers.");
+    } else if (initializer) {
         const char *library = path_base_name(initializer->module);
         const bool is_dependency = loading && !string_equals(path_base_name(loading), library);
         crash_conclude(crash, "static-initializer",
                        string_format("%s, in a static initializer of %s%s%s", why, library,
                                      is_dependency ? ", while loading " : "",
                                      is_dependency ? loading : ""),
-                       "the library fails as it loads: look for a second copy of it, or a version "
-                       "mismatch with what is loaded already.");
+                       "the library fails as it loads: look for a second copy of it, a version "
+                       "mismatch with what is loaded already, or a setting that it lacks.");
     } else if (crash->signal->is_fault && crash->stack->frames.count &&
                frame_is_loader(crash->stack->frames.items) &&
                (loading || stack_find_function(crash->stack, "dlopen|dlmopen", MAX_FRAMES))) {
-        const bool is_relocating = stack_find_function(crash->stack, "_dl_relocate_object*", 8);
         crash_conclude(
             crash, "loader-fault",
             string_format("the dynamic loader faulted while %s %s or a library that it needs",
@@ -68,6 +79,9 @@ static void add_loader_context(const struct crash *crash)
             "the file is probably damaged or cut short: install it again.");
     } else if (loading) {
         string_replace(&crash->incident->why, string_format("%s, while loading %s", why, loading));
+    } else if (stack_find_function(crash->stack, "exit|Py_FinalizeEx|Py_Finalize", MAX_FRAMES)) {
+        string_replace(&crash->incident->why,
+                       string_format("%s, when the program was already exiting", why));
     }
 }
 
@@ -81,8 +95,34 @@ static void explain_own_signal(const struct crash *crash)
         return;
     if (!crash_blame_duplicate_runtime(crash) &&
         !string_matches(crash->incident->cause, "file-truncated|illegal-instruction"))
-        add_loader_context(crash);
+        add_context(crash);
     crash_mention_changed_library(crash);
+}
+
+/* The one Python thread that is in a parallel region, or NULL. */
+static const struct stack *find_openmp_caller(const struct process *process)
+{
+    const struct stack *caller = NULL;
+    VEC_FOREACH(stack, &process->stacks) {
+        if (!stack_has_openmp(stack) || !stack_innermost_python(stack, false))
+            continue;
+        if (caller)
+            return NULL;
+        caller = stack;
+    }
+    return caller;
+}
+
+/* An OpenMP worker has no Python frames; the thread that set it to work has. */
+static char *look_from_openmp_caller(const struct crash *crash)
+{
+    const struct stack *caller = find_openmp_caller(crash->process);
+    if (!caller || caller == crash->stack || !stack_has_openmp(crash->stack))
+        return NULL;
+    const struct stack python = stack_from(caller, stack_innermost_python(caller, false));
+    AUTO_FREE char *outer = stack_look(&python);
+    AUTO_FREE char *inner = stack_look(crash->stack);
+    return string_format("%s > %s", outer, inner);
 }
 
 void diagnose_crash(struct incident *incident)
@@ -96,5 +136,6 @@ void diagnose_crash(struct incident *incident)
         verdict_blame(incident, &culprit);
     if (!crash_explain_self_test(&crash) && !explain_sender(&crash))
         explain_own_signal(&crash);
+    incident->look = incident->look ?: look_from_openmp_caller(&crash);
     verdict_finish(incident, INCIDENT_CRASH);
 }

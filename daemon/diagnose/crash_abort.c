@@ -22,19 +22,6 @@ static const struct {
     {"*: Assertion *failed*", "assertion", "an assertion failed", NEXT_FOR_BUG},
 };
 
-/* How many lines of stderr precede the dump that Python's faulthandler adds. */
-static size_t count_own_lines(const string_list *lines)
-{
-    for (size_t i = lines->count; i-- > 0;)
-        if (string_equals(lines->items[i], "Fatal Python error: Aborted"))
-            return i;
-    for (size_t i = 0; i < lines->count; i++)
-        if (string_matches(lines->items[i], "  File \"*\", line * in *") &&
-            !strstr(lines->items[i], ", in "))
-            return 0;
-    return lines->count;
-}
-
 /* The latest line that matches, or NULL. */
 static char *const *find_line(const string_list *lines, const char *patterns)
 {
@@ -42,6 +29,14 @@ static char *const *find_line(const string_list *lines, const char *patterns)
         if (string_matches(lines->items[i], patterns))
             return &lines->items[i];
     return NULL;
+}
+
+/* What Python's faulthandler adds is no reason. */
+static const char *last_own_line(const string_list *lines)
+{
+    char *const *added = find_line(lines, "Fatal Python error: Aborted");
+    const size_t count = added ? (size_t)(added - lines->items) : lines->count;
+    return count ? lines->items[count - 1] : NULL;
 }
 
 static char *quoted(const char *lead, const char *words)
@@ -54,7 +49,7 @@ static bool conclude_exception(const struct crash *crash, const char *type, cons
 {
     AUTO_FREE char *lead = string_format("uncaught C++ exception %s", type);
     return crash_conclude(crash, "uncaught-exception", text ? quoted(lead, text) : TAKE(lead),
-                          "remove what it complains of, or catch it in the code that called.");
+                          "fix the error that it names, or catch it in the calling code.");
 }
 
 static bool explain_exception(const struct crash *crash)
@@ -87,18 +82,34 @@ static bool explain_exception(const struct crash *crash)
                           line ? NEXT_FOR_BUG : NEXT_WITHOUT_WORDS);
 }
 
+/* Since Rust 1.73 the message has a line of its own, after the place. */
+static bool explain_panic(const struct crash *crash)
+{
+    if (!stack_find_function(crash->stack, "*rust_panic*|std::panicking::*", FRAMES_OF_AN_ABORT))
+        return false;
+    const string_list *lines = &crash->process->stderr_tail;
+    char *const *line = find_line(lines, "thread '* panicked at *");
+    if (!line)
+        return crash_conclude(crash, "abort", string_copy("Rust code panicked"),
+                              "its message is on the job's stderr, after \"panicked at\".");
+    const bool goes_on = string_matches(*line, "*:") && line + 1 < VEC_END(lines);
+    AUTO_FREE char *words = string_format("%s%s%s", strstr(*line, "panicked at"),
+                                          goes_on ? " " : "", goes_on ? line[1] : "");
+    return crash_conclude(crash, "abort", quoted("Rust code aborted the program", words),
+                          NEXT_FOR_BUG);
+}
+
 /* In a namespace's first process SIGABRT is ignored, and abort() ends in a fault instead. */
 bool crash_explain_abort(const struct crash *crash)
 {
     if (crash->signal->number != SIGABRT && !stack_find_function(crash->stack, "abort", 1))
         return false;
     const char *message = crash->process->abort_message;
-    if (!message && explain_exception(crash))
+    if (!message && (explain_exception(crash) || explain_panic(crash)))
         return true;
 
     const string_list *lines = &crash->process->stderr_tail;
-    const size_t count = count_own_lines(lines);
-    const char *last_line = count ? lines->items[count - 1] : NULL;
+    const char *last_line = last_own_line(lines);
     const char *words = message ?: last_line;
     ARRAY_FOREACH(known, libc_meanings)
         if (words && string_matches(words, known->message))

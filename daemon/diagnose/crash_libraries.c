@@ -78,14 +78,21 @@ bool crash_blame_duplicate_runtime(const struct crash *crash)
     VEC_FOREACH(runtime, &crash->process->duplicate_runtimes) {
         if (!is_to_blame(crash, runtime))
             continue;
+        const bool has_refused = strstr(crash->incident->why, "OMP: Error #15:");
         struct text why = {0};
-        text_format(&why, "%s, inside one of %zu loaded copies of %s:", crash->incident->why,
-                    runtime->paths.count, string_or(runtime->name, "a runtime"));
+        if (has_refused)
+            text_add(&why, "OpenMP refused to start (OMP: Error #15), with");
+        else
+            text_format(&why, "%s, inside one of", crash->incident->why);
+        text_format(&why, " %zu loaded copies of %s:", runtime->paths.count,
+                    string_or(runtime->name, "a runtime"));
         VEC_FOREACH(path, &runtime->paths)
             text_format(&why, "%s %s", path == runtime->paths.items ? "" : " and", *path);
-        return crash_conclude(crash, "duplicate-runtime", text_take(&why),
-                              "the copies may clash: make the packages share one, then see whether "
-                              "it still crashes.");
+        return crash_conclude(
+            crash, "duplicate-runtime", text_take(&why),
+            has_refused ? "make the packages share one copy."
+                        : "the copies may clash: make the packages share one, then see whether "
+                          "it still crashes.");
     }
     return false;
 }

@@ -27,6 +27,8 @@ void diagnose_kill(struct incident *incident);
 void diagnose_load_failure(struct incident *incident, int exit_code);
 /* Whether jobs try this library as a matter of course, and do without it. */
 bool diagnose_is_optional_load(const char *library);
+/* Beside a crash, a failure that every run has would look like its cause. */
+void diagnose_drop_routine_loads(struct process *process);
 bool diagnose_is_gpu_load(const char *library, const char *reason);
 
 /* `hang` is the incident that has ended. */

@@ -25,6 +25,14 @@ bool frame_is_openmp(const struct frame *frame)
            frame_is_function(frame, "GOMP_*|gomp_*|__kmp*|kmp_*");
 }
 
+bool stack_has_openmp(const struct stack *stack)
+{
+    VEC_FOREACH(frame, &stack->frames)
+        if (frame_is_openmp(frame))
+            return true;
+    return false;
+}
+
 const struct frame *stack_innermost_own(const struct stack *stack)
 {
     VEC_FOREACH(frame, &stack->frames)

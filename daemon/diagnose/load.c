@@ -11,14 +11,16 @@ static const char gpu_libraries[] =
     "libnvshmem*|libnvjpeg*|libnpp*|libamdhip*|libhip*|libhsa-*|librccl*|librocm*|librocblas*|"
     "libMIOpen*";
 
-/* NCCL, MKL, OpenMP and TBB try these at every start, and nearly every site lacks them. */
-static const char optional_libraries[] =
-    "libnccl-*|librccl-*|libmemkind.so*|libarcher.so|libittnotify*|libirml.so*|libtcm.so*|"
-    "libtbbbind*";
+/* MKL, OpenMP and TBB try these at every start, and nearly every site lacks them. */
+static const char routine_libraries[] =
+    "libmemkind.so*|libarcher.so|libittnotify*|libirml.so*|libtcm.so*|libtbbbind*";
+/* So does NCCL with these, but a missing one can explain a slow or stuck network. */
+static const char nccl_plugins[] = "libnccl-*|librccl-*";
 
 bool diagnose_is_optional_load(const char *library)
 {
-    return string_matches(path_base_name(library), optional_libraries);
+    const char *name = path_base_name(library);
+    return string_matches(name, routine_libraries) || string_matches(name, nccl_plugins);
 }
 
 static bool is_gpu_library(const char *path)
@@ -30,6 +32,19 @@ bool diagnose_is_gpu_load(const char *library, const char *reason)
 {
     AUTO_FREE char *object = string_copy_n(reason, strcspn(reason, ":"));
     return is_gpu_library(library) || is_gpu_library(object);
+}
+
+void diagnose_drop_routine_loads(struct process *process)
+{
+    for (size_t i = process->failed_loads.count; i-- > 0;) {
+        struct failed_load *load = &process->failed_loads.items[i];
+        if (string_matches(path_base_name(load->library), routine_libraries) &&
+            !diagnose_is_gpu_load(load->library, string_or(load->reason, ""))) {
+            free(load->library);
+            free(load->reason);
+            VEC_REMOVE(&process->failed_loads, i);
+        }
+    }
 }
 
 static const struct {

@@ -17,18 +17,10 @@ static bool is_in_runtime(const struct stack *stack)
     return frame && frame_is_openmp(frame);
 }
 
-static bool has_runtime_frame(const struct stack *stack)
-{
-    VEC_FOREACH(frame, &stack->frames)
-        if (frame_is_openmp(frame))
-            return true;
-    return false;
-}
-
 static bool is_member(const struct scene *scene, const struct actor *actor)
 {
     /* With a stack that was cut, it cannot be ruled out. */
-    return has_runtime_frame(actor->is.stack) ||
+    return stack_has_openmp(actor->is.stack) ||
            (actor->is.stack->cut && actor_is_working(scene, actor));
 }
 
@@ -84,7 +76,7 @@ static const struct actor *find_stray(const struct actor *caller)
 static bool is_inside_region(const struct stack *stack)
 {
     const struct stack outer = stack_from(stack, stack_innermost_caller(stack));
-    return has_runtime_frame(&outer);
+    return stack_has_openmp(&outer);
 }
 
 static void tell_straggler(struct text *why, const struct actor *straggler)

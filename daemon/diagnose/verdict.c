@@ -133,6 +133,8 @@ void verdict_finish(struct incident *incident, enum incident_kind kind)
 {
     put_subject_first(incident);
     incident->kind = kind;
+    VEC_FOREACH(process, &incident->processes)
+        diagnose_drop_routine_loads(process);
     if (kind == INCIDENT_HANG)
         incident->duration_ms = hang_duration_ms(incident);
     if (!incident->priority)

@@ -52,7 +52,8 @@ static void add_signal(struct text *text, const struct signal_report *signal)
     text_format(text, "got %s", signal->name);
     if (signal->code)
         text_format(text, " (%s)", signal->code);
-    if (signal->is_fault)
+    /* A general protection fault comes with no address. */
+    if (signal->is_fault && !string_equals(signal->code, "SI_KERNEL"))
         text_format(text, " at address 0x%" PRIx64, signal->address);
     else if (signal->sender_pid)
         text_format(text, " from pid %" PRIu32, signal->sender_pid);

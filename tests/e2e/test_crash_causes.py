@@ -172,6 +172,15 @@ def test_dump_of_faulthandler_is_not_taken_for_the_reason(daemon, jobs, crash_of
     assert "out of shards" in crash_of(bed.PYTHON, "-Xfaulthandler", "-c", script).report["why"]
 
 
+def test_dump_of_faulthandler_leaves_room_for_the_last_lines(crash_of):
+    script = ("import os; os.write(2, b'epoch 3\\n')\n"
+              "def descend(depth): descend(depth - 1) if depth else os.abort()\n"
+              "descend(120)")
+
+    assert crash_of(bed.PYTHON, "-Xfaulthandler", "-c", script).process["stderr_tail"] == [
+        "epoch 3", "Fatal Python error: Aborted"]
+
+
 def test_stderr_can_be_left_out(start_daemon, journal, jobs, programs):
     start_daemon("--no-stderr")
     incident = journal.wait_for("crash", jobs.start(programs("ways_to_die"), "complain").pid)

@@ -32,9 +32,10 @@ def test_finished_load_is_not_blamed(daemon, journal, jobs, programs):
 
 
 def test_failed_load_rides_along_in_a_crash(daemon, journal, jobs, programs):
-    job = jobs.start(programs("load"), "open", MISSING, "crash")
+    job = jobs.start(programs("load"), "open", MISSING, "open", "libmemkind.so", "crash")
 
-    failure = failures(journal.wait_for("crash", job.pid))[MISSING]
+    [(library, failure)] = failures(journal.wait_for("crash", job.pid)).items()
+    assert library == MISSING
     assert "cannot open shared object file" in failure["reason"]
     assert failure["count"] == 1
 

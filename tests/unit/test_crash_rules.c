@@ -51,11 +51,15 @@ TEST(an_error_is_quoted_and_not_the_hint_after_it)
                       "the program aborted itself; stderr has: \"OMP: Error #15: twice\"");
 }
 
-TEST(the_end_of_a_long_faulthandler_dump_is_no_reason)
+TEST(a_resolver_is_no_initializer)
 {
-    assert_abort_says(
-        (const char *[]){"  File \"a.py\", line 3 in step", "Extension modules: torch._C", NULL},
-        "the program aborted itself");
+    AUTO(incident_clear) struct incident incident = {0};
+    struct stack *stack = add_fault(&incident, SIGSEGV, "SEGV_MAPERR");
+    add_frame(stack, "pick_kernel", "/lib/libops.so");
+    add_frame(stack, "_dl_relocate_object", "/lib64/ld-linux-x86-64.so.2");
+    diagnose_crash(&incident);
+    assert_string_equal(incident.cause, "loader-fault");
+    assert_contains(incident.why, "IFUNC resolver of libops.so");
 }
 
 TEST(a_sender_outside_the_namespace_has_no_pid)
@@ -133,7 +137,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_are_short),
         cmocka_unit_test(an_error_is_quoted_and_not_the_hint_after_it),
-        cmocka_unit_test(the_end_of_a_long_faulthandler_dump_is_no_reason),
+        cmocka_unit_test(a_resolver_is_no_initializer),
         cmocka_unit_test(a_sender_outside_the_namespace_has_no_pid),
         cmocka_unit_test(an_oom_kill_with_no_stack_is_still_an_alarm),
         cmocka_unit_test(a_fault_in_the_eval_loop_is_no_call_through_a_pointer),

@@ -40,9 +40,10 @@ struct python *python_attach(struct snapshot *snapshot, const char *module,
     if (!is_readable || !first) {
         string_list_add(&snapshot->remarks,
                         string_format("no Python frames: Python %s %s", binary->version,
-                                      is_readable         ? "had not started, or had finalized"
-                                      : snapshot->is_dead ? "died without its memory being copied"
-                                                          : "has memory that could not be read"));
+                                      is_readable ? "had not started, or had finalized"
+                                      : snapshot->is_dead
+                                          ? "was not running, or died before mlmon knew it"
+                                          : "has memory that could not be read"));
         return NULL;
     }
     struct python *python = NEW(struct python);

@@ -1,0 +1,8 @@
+#include "steps.h"
+
+static struct Pool {
+    FRAME ~Pool()
+    {
+        write_to_null();
+    }
+} pool;

@@ -1,0 +1,8 @@
+import ctypes
+
+
+def embed():
+    ctypes.CDLL("./libops.so").gather()
+
+
+embed()
