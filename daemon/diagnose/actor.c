@@ -59,6 +59,11 @@ bool actor_is_pooled(const struct actor *actor)
     return is_openmp_worker || (actor->matches[RULE_POOL].rule && !actor->has_python);
 }
 
+bool actor_is_in_subprocess(const struct actor *actor)
+{
+    return actor->has_python && stack_has_python_file(actor->is.stack, "subprocess.py");
+}
+
 bool actor_runs_pool_task(const struct actor *actor)
 {
     return actor->has_python && !actor_is_main(actor) &&
@@ -87,8 +92,10 @@ const struct actor *actor_root(const struct actor *waiter)
 
 static bool is_pacing(const struct actor *actor)
 {
-    return actor->wait->timed && actor->wait->sleep_ms <= SOON_MS && !actor->holder &&
-           !actor->matches[RULE_RANK].rule;
+    const struct wait *wait = actor->wait;
+    const bool can_end = wait->kind == WAIT_SOCKET ? !wait->is_server
+                                                   : wait->timed && wait->sleep_ms <= LONG_STALL_MS;
+    return can_end && !actor->holder && !actor->matches[RULE_RANK].rule;
 }
 
 /* Python's waits all end in the interpreter, so there the job's own code is what they share. */
@@ -117,9 +124,8 @@ void actor_soften_verdict(const struct scene *scene, const struct actor *produce
 {
     struct incident *incident = scene->incident;
     incident->confidence = CONFIDENCE_UNPROVED;
-    string_replace(&incident->next,
-                   string_format("thread %u sleeps or polls, and may yet end it; if not, %s",
-                                 producer->thread->tid, incident->next));
+    string_replace(&incident->next, string_format("thread %u may wake and end it; if not, %s",
+                                                  producer->thread->tid, incident->next));
 }
 
 void actor_blame_chain(const struct scene *scene, const struct actor *actor)

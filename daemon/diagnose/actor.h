@@ -17,6 +17,8 @@ bool actor_is_main(const struct actor *actor);
 bool actor_is_idle(const struct actor *actor);
 /* A compute pool's worker with nothing to do. */
 bool actor_is_pooled(const struct actor *actor);
+/* Python's subprocess waits for a child in a read, a poll or a sleep, by what was asked of it. */
+bool actor_is_in_subprocess(const struct actor *actor);
 /* A thread of a Python pool, in the job's own code. */
 bool actor_runs_pool_task(const struct actor *actor);
 /* For one of glibc's locks, or a bare Python one. */
@@ -25,8 +27,8 @@ bool actor_waits_for_lock(const struct actor *actor);
 /* Follows holders to the thread that waits for none of them. */
 const struct actor *actor_root(const struct actor *waiter);
 
-/* For a thread that waits on a condition: another that sleeps or polls in the same code, and
- * so may be making what it waits for. NULL if there is none, or if the wait has been long. */
+/* For a thread that waits on a condition: another in the same code that sleeps or awaits a server,
+ * and so may be making what it waits for. NULL if there is none, or if the wait has been long. */
 const struct actor *actor_slow_producer(const struct actor *actor);
 /* Turns the scene's alarm into a note, because of that thread. */
 void actor_soften_verdict(const struct scene *scene, const struct actor *producer);

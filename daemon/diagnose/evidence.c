@@ -33,6 +33,11 @@ uint32_t evidence_looks_needed(const struct incident *incident)
     return needed;
 }
 
+bool evidence_blames_spinner(const struct incident *incident)
+{
+    return culprit_thread(incident, incident->culprits.items)->motion == MOTION_SPINNING;
+}
+
 bool evidence_was_missed(const struct incident *incident)
 {
     VEC_FOREACH(process, &incident->processes) {

@@ -15,3 +15,6 @@ uint32_t evidence_looks_needed(const struct incident *incident);
 /* A thread that repeats a wait, as one that wants the GIL does, can be caught between two of them,
  * and often is on a busy node. If a lock of its is wanted, such a look has missed the evidence. */
 bool evidence_was_missed(const struct incident *incident);
+
+/* Whether the first culprit spins; the others may only be spinning as they wait for it. */
+bool evidence_blames_spinner(const struct incident *incident);

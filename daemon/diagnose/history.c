@@ -75,10 +75,13 @@ static bool has_busy_child(const struct scene *scene, const struct party *parent
 /* The result may be due from a pool of threads, which lost nobody. */
 static bool may_await_thread(const struct actor *waiter)
 {
-    if (string_equals(path_base_name(waiter->matches[RULE_RESULT].frame->file), "queue.py"))
+    const char *file = path_base_name(waiter->matches[RULE_RESULT].frame->file);
+    if (string_equals(file, "queue.py"))
         return true;
+    const char *its_pool = string_equals(file, "_base.py") ? "thread.py" : "pool.py";
     VEC_FOREACH(other, &waiter->party->actors)
-        if (other != waiter && actor_runs_pool_task(other) && !awaits_orders(other))
+        if (other != waiter && actor_runs_pool_task(other) &&
+            stack_has_python_file(other->is.stack, its_pool) && !awaits_orders(other))
             return true;
     return false;
 }

@@ -109,12 +109,6 @@ static void cover_known_jobs(struct scene *scene, const struct hang_criteria *cr
     }
 }
 
-/* Python's subprocess waits for a child in a read, a poll or a sleep, by what was asked of it. */
-static bool is_in_subprocess(const struct actor *actor)
-{
-    return actor->has_python && stack_has_python_file(actor->is.stack, "subprocess.py");
-}
-
 /* Not a Python child: some thread reads from a pool's workers all the time. */
 static bool reads_from_helper(const struct scene *scene, const struct actor *actor)
 {
@@ -129,7 +123,7 @@ static bool reads_from_helper(const struct scene *scene, const struct actor *act
 static bool awaits_outside(const struct scene *scene, const struct actor *actor)
 {
     const struct wait *wait = actor->wait;
-    if (is_in_subprocess(actor) ||
+    if (actor_is_in_subprocess(actor) ||
         (wait->kind == WAIT_PIPE_READ && reads_from_helper(scene, actor)))
         return true;
     switch (wait->kind) {

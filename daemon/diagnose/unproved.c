@@ -76,6 +76,20 @@ static bool note_bare_lock(const struct scene *scene, const struct actor *actor)
                           : "check the order in which these threads take their locks.");
 }
 
+/* No proof, since the thread that called fork may have been that owner, and still runs. */
+static bool note_inherited_lock(const struct scene *scene, const struct actor *actor)
+{
+    if (!actor->wait->holder_is_gone || actor->wait->shared || is_meant_to_wait(actor) ||
+        !actor_is_stuck(scene, actor) || actor->party->is_working)
+        return false;
+    AUTO_FREE char *lock = lock_label(actor->wait);
+    return note(
+        scene, actor, "fork-lock",
+        string_format("thread %u wants %s, which was already held when fork made this process",
+                      actor->thread->tid, lock),
+        "if it stays so, restart the job, and start workers with spawn or forkserver.");
+}
+
 static bool note_file_lock(const struct scene *scene, const struct actor *actor)
 {
     if (actor->wait->kind != WAIT_FILE_LOCK || is_meant_to_wait(actor) ||
@@ -188,8 +202,8 @@ static bool note_spin(const struct scene *scene, const struct actor *actor)
 bool find_unproved(const struct scene *scene)
 {
     static bool (*const notes[])(const struct scene *, const struct actor *) = {
-        note_listed,    note_held_lock,   note_bare_lock,   note_file_lock, note_socket,
-        note_full_pipe, note_result_wait, note_native_wait, note_spin,
+        note_listed, note_held_lock, note_bare_lock,   note_inherited_lock, note_file_lock,
+        note_socket, note_full_pipe, note_result_wait, note_native_wait,    note_spin,
     };
     ARRAY_FOREACH(rule, notes)
         VEC_FOREACH(actor, &scene->actors)

@@ -68,16 +68,19 @@ static bool looks_uninvolved(const struct actor *actor)
         return false;
     if (actor->wait->kind == WAIT_FUTEX || (main && main->has_python && !actor->has_python))
         return true;
-    const bool is_still =
-        actor->thread->motion == MOTION_BLOCKED || !stack_innermost_python(actor->is.stack, true);
+    /* A coroutine that sleeps leaves no frame on its event loop's stack. */
+    const bool runs_own_code = stack_innermost_python(actor->is.stack, true) ||
+                               stack_has_python_file(actor->is.stack, "base_events.py");
+    const bool is_still = actor->thread->motion == MOTION_BLOCKED || !runs_own_code;
     return actor->matches[RULE_RESULT].rule || (actor_is_idle(actor) && is_still);
 }
 
 /* A heartbeat, to all appearances: for a long time it has only slept, and left the waiter there. */
 static bool has_only_ticked(const struct actor *actor, const struct actor *waiter)
 {
-    return actor->wait->kind == WAIT_SYSCALL && actor->wait->timed &&
-           actor_has_stalled_long(actor) && actor_has_stalled_long(waiter);
+    return actor->wait->kind == WAIT_SYSCALL && actor->wait->timed && !actor->party->is_working &&
+           !actor_is_in_subprocess(actor) && actor_has_stalled_long(actor) &&
+           actor_has_stalled_long(waiter);
 }
 
 /* Whether the thread can be left out of those who might free `waiter`. */

@@ -50,8 +50,9 @@ enum motion {
     MOTION_SPINNING,  /* on a CPU without ever waiting */
 };
 
-/* After this, a stall is no longer put down to a slow producer. */
-#define LONG_STALL_MS (10 * 60 * 1000ULL)
+/* After this, a stall is no longer put down to a slow producer. At twice this, NCCL's watchdog ends
+ * the job. */
+#define LONG_STALL_MS (5 * 60 * 1000ULL)
 
 /* Why the file behind a mapping could not supply a page. */
 enum backing {

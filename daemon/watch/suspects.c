@@ -28,12 +28,12 @@ static struct stalls find_stalls(const struct watched_process *process, uint64_t
          * an alarm once its stall is long. */
         const bool is_long =
             process->noted.count && motion_is_stalled(thread, LONG_STALL_MS * MILLISECOND);
-        const uint64_t words[] = {thread->tid, thread->place, motion.since, motion.motion, is_long};
+        const uint64_t words[] = {thread->tid, thread->place, is_long, motion.since, motion.motion};
         const uint64_t episode = hash_words(words, ARRAY_SIZE(words));
         stalls.count++;
         stalls.has_disk_wait |= thread->state == THREAD_DISK;
         stalls.has_spinner |= motion.motion == MOTION_SPINNING;
-        stalls.places += hash_words(words, 2);
+        stalls.places += hash_words(words, 3);
         stalls.episodes += episode;
         stalls.locks += thread->lock_wait >= LOCK_WAIT_READ ? episode : 0;
         stalls.has_lock_wait |= thread->lock_wait >= LOCK_WAIT_LOCK;

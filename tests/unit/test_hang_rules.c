@@ -229,6 +229,19 @@ TEST(an_old_heartbeat_does_not_make_a_young_cycle_long)
                         "possible-cycle, unproved");
 }
 
+TEST(a_thread_that_polls_a_working_child_is_no_heartbeat)
+{
+    AUTO(incident_clear) struct incident incident = {0};
+    struct process *parent = add_process(&incident, 7, 1);
+    add_thread(parent, 7, MOTION_BLOCKED, LONG_STALL_MS,
+               (struct wait){WAIT_CHILD, .holder_own_id = 9});
+    add_thread(parent, 8, MOTION_REPEATING, LONG_STALL_MS, short_sleep);
+    add_thread(add_process(&incident, 9, 7), 9, MOTION_BLOCKED, LONG_STALL_MS,
+               (struct wait){WAIT_FILE_LOCK, .holder_pid = 7});
+    add_thread(add_process(&incident, 10, 7), 10, MOTION_WORKING, 0, (struct wait){0});
+    assert_owned_string(verdict_of(&incident, NULL), "possible-cycle, unproved");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -240,6 +253,7 @@ int main(void)
         cmocka_unit_test(nor_is_one_in_another_process),
         cmocka_unit_test(a_thread_that_sleeps_holds_an_alarm_back_only_so_long),
         cmocka_unit_test(an_old_heartbeat_does_not_make_a_young_cycle_long),
+        cmocka_unit_test(a_thread_that_polls_a_working_child_is_no_heartbeat),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,13 +2,14 @@ import asyncio
 import subprocess
 import threading
 
-RETRY_AFTER_S = 100
+RETRIES = 200
 
 
 async def upload(stream):
     stream.read(65536)
     print("READY", flush=True)
-    await asyncio.sleep(RETRY_AFTER_S)
+    for _ in range(RETRIES):
+        await asyncio.sleep(1)
     stream.read()
 
 
