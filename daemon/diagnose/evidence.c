@@ -10,7 +10,7 @@ static const struct thread *culprit_thread(const struct incident *incident,
 
 uint64_t evidence_of(const struct incident *incident)
 {
-    uint64_t evidence = hash_string(HASH_START, incident->cause);
+    uint64_t evidence = hash_number(hash_string(HASH_START, incident->cause), incident->confidence);
     if (incident->confidence != CONFIDENCE_CERTAIN)
         evidence = hash_string(evidence, incident->fingerprint);
     VEC_FOREACH(id, &incident->culprits) {

@@ -118,13 +118,14 @@ static char *other_threads_line(const struct incident *incident)
     return text_take(&line);
 }
 
-/* A hang is as old as the youngest wait in it. */
+/* A hang is as old as the youngest wait in it. How long another has spun says little. */
 static uint64_t hang_duration_ms(const struct incident *incident)
 {
     uint64_t duration = UINT64_MAX;
     VEC_FOREACH(id, &incident->culprits) {
         const struct thread *thread = suspect_find(incident, id->pid, id->tid).thread;
-        duration = MIN(duration, thread ? thread->motion_ms : 0);
+        if (id == incident->culprits.items || !thread || thread->motion != MOTION_SPINNING)
+            duration = MIN(duration, thread ? thread->motion_ms : 0);
     }
     return duration;
 }

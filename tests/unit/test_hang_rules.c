@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/evidence.h"
+#include "diagnose/verdict.h"
 #include "inspect/waits.h"
 #include "unit.h"
 
@@ -242,6 +244,25 @@ TEST(a_thread_that_polls_a_working_child_is_no_heartbeat)
     assert_owned_string(verdict_of(&incident, NULL), "possible-cycle, unproved");
 }
 
+TEST(a_note_does_not_confirm_an_alarm)
+{
+    const struct incident note = {.confidence = CONFIDENCE_UNPROVED};
+    const struct incident alarm = {.confidence = CONFIDENCE_LIKELY};
+    assert_int_not_equal(evidence_of(&note), evidence_of(&alarm));
+}
+
+TEST(a_hang_is_as_old_as_the_wait_that_others_spin_for)
+{
+    AUTO(incident_clear) struct incident incident = {0};
+    struct process *process = add_process(&incident, 7, 1);
+    add_thread(process, 7, MOTION_BLOCKED, LONG_STALL_MS, (struct wait){WAIT_FUTEX});
+    add_thread(process, 8, MOTION_SPINNING, HANG_AFTER_MS, (struct wait){0});
+    VEC_FOREACH(thread, &process->threads)
+        VEC_PUSH(&incident.culprits, (struct thread_id){7, thread->tid});
+    verdict_finish(&incident, INCIDENT_HANG);
+    assert_int_equal(incident.duration_ms, LONG_STALL_MS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -254,6 +275,8 @@ int main(void)
         cmocka_unit_test(a_thread_that_sleeps_holds_an_alarm_back_only_so_long),
         cmocka_unit_test(an_old_heartbeat_does_not_make_a_young_cycle_long),
         cmocka_unit_test(a_thread_that_polls_a_working_child_is_no_heartbeat),
+        cmocka_unit_test(a_note_does_not_confirm_an_alarm),
+        cmocka_unit_test(a_hang_is_as_old_as_the_wait_that_others_spin_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
