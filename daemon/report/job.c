@@ -116,7 +116,7 @@ static uint64_t oldest_relevant_time(const struct job *job, const struct sightin
 {
     uint64_t first_wait = UINT64_MAX;
     VEC_FOREACH(sighting, &sightings->ranks)
-        if (sighting->is_waiting && is_of_step(job, sighting))
+        if (cause_is_waiting(sighting->cause) && is_of_step(job, sighting))
             first_wait = MIN(first_wait, sighting->time_us);
     /* Nothing says when a noted wait has ended, so an alarm is the better mark. */
     const uint64_t trouble = job->first_failure.time_us ?: first_wait;

@@ -96,7 +96,6 @@ static struct sighting sighting_of(const struct incident *incident, const struct
         .kind = incident->kind,
         .why = is_blamed ? string_copy(incident->why) : NULL,
         .world_size = process->identity.world_size <= MAX_RANKS ? process->identity.world_size : 0,
-        .is_waiting = string_matches(incident->cause, CAUSES_WITHOUT_BLAME),
         .is_blamed = is_blamed,
     };
 }
@@ -116,6 +115,11 @@ static bool is_same_job(const struct process *a, const struct process *b)
     return a->uid == b->uid && string_same(a->identity.job, b->identity.job);
 }
 
+bool cause_is_waiting(const char *cause)
+{
+    return string_matches(cause, CAUSES_WITHOUT_BLAME);
+}
+
 void sightings_add(struct sightings *sightings, const struct incident *incident, bool full)
 {
     if (incident->kind == INCIDENT_RECOVERED && incident->hang_id)
@@ -126,8 +130,7 @@ void sightings_add(struct sightings *sightings, const struct incident *incident,
     if (incident_is_alarm(incident))
         VEC_PUSH(&sightings->alarms, sighting_of(incident, subject, true));
 
-    const bool blames =
-        !incident->follows_id && !string_matches(incident->cause, CAUSES_WITHOUT_BLAME);
+    const bool blames = !incident->follows_id && !cause_is_waiting(incident->cause);
     VEC_FOREACH(process, &incident->processes) {
         uint32_t rank;
         if (!parse_rank(&process->identity, &rank) || !is_same_job(process, subject))

@@ -17,7 +17,6 @@ struct sighting {
 
     /* These are not in its JSON. */
     uint32_t rank_number, world_size;
-    bool is_waiting;    /* for other ranks, or for its GPU */
     bool is_blamed;     /* its node saw it fail, not just wait for other ranks or follow them */
     uint64_t place;     /* the same for ranks that are at one call of the job's code */
     string_list frames; /* outermost first */
@@ -34,3 +33,6 @@ extern const struct schema sighting_schema;
 /* `full` keeps whole names and paths, and plumbing. */
 void sightings_add(struct sightings *sightings, const struct incident *incident, bool full);
 void sightings_clear(struct sightings *sightings);
+
+/* For other ranks or for the GPU, which puts no blame on the rank. */
+bool cause_is_waiting(const char *cause);

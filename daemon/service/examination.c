@@ -163,7 +163,7 @@ static void weigh_finding(struct examination *examination, struct incident *inci
         return;
     }
     /* A spinner may have been working, and spinning as it did, for most of the time. */
-    if (needed == LOOKS_AT_SPINNING && evidence_blames_spinner(incident))
+    if (evidence_blames_spinner(incident))
         incident->duration_ms = (clock_monotonic() - examination->found_at) / MILLISECOND;
     const bool may_have_another = incident->confidence == CONFIDENCE_CERTAIN;
     open_hangs_report(open_hangs, incident);

@@ -181,6 +181,14 @@ def test_dump_of_faulthandler_leaves_room_for_the_last_lines(crash_of):
         "epoch 3", "Fatal Python error: Aborted"]
 
 
+def test_end_of_a_dump_longer_than_the_tail_is_no_reason(crash_of):
+    name = "descend" * 30
+    script = f"import os\ndef {name}(n): {name}(n - 1) if n else os.abort()\n{name}(120)"
+
+    assert verdict(crash_of(bed.PYTHON, "-Xfaulthandler", "-c", script)) == (
+        "abort", "the program aborted itself")
+
+
 def test_stderr_can_be_left_out(start_daemon, journal, jobs, programs):
     start_daemon("--no-stderr")
     incident = journal.wait_for("crash", jobs.start(programs("ways_to_die"), "complain").pid)

@@ -110,16 +110,24 @@ static struct thread mutex_waiter(uint32_t tid, struct wait wait)
                            .wait = wait};
 }
 
-static char *judge_pair(struct thread main, struct thread other, const struct thread_id *known)
+/* "gil-held, likely", or NULL. */
+static char *verdict_of(struct incident *incident, const struct thread_id *known)
 {
     const struct rules no_rules = {0};
+    const struct hang_criteria criteria = {&no_rules, HANG_AFTER_MS, .known = known,
+                                           .known_count = known != NULL};
+    return diagnose_hang(incident, &criteria)
+               ? string_format("%s, %s", incident->cause, confidence_names[incident->confidence])
+               : NULL;
+}
+
+static char *judge_pair(struct thread main, struct thread other, const struct thread_id *known)
+{
     AUTO(incident_clear) struct incident incident = {0};
     struct process *process = VEC_PUSH(&incident.processes, (struct process){.pid = main.tid});
     VEC_PUSH(&process->threads, main);
     VEC_PUSH(&process->threads, other);
-    diagnose_hang(&incident, &(struct hang_criteria){&no_rules, HANG_AFTER_MS, .known = known,
-                                                     .known_count = known != NULL});
-    return TAKE(incident.cause);
+    return verdict_of(&incident, known);
 }
 
 TEST(a_cycle_is_only_a_note_while_a_timeout_is_about_to_end_it)
@@ -127,18 +135,18 @@ TEST(a_cycle_is_only_a_note_while_a_timeout_is_about_to_end_it)
     const struct thread main = mutex_waiter(7, (struct wait){.holder_tid = 8});
     struct thread other = mutex_waiter(8, (struct wait){.holder_tid = 7, .timed = true});
     other.wait.sleep_ms = HOUR / MILLISECOND;
-    assert_owned_string(judge_pair(main, other, NULL), "lock-cycle");
+    assert_owned_string(judge_pair(main, other, NULL), "lock-cycle, likely");
     other.wait.sleep_ms = MINUTE / MILLISECOND;
-    assert_owned_string(judge_pair(main, other, NULL), "possible-cycle");
+    assert_owned_string(judge_pair(main, other, NULL), "possible-cycle, unproved");
     other.motion = MOTION_REPEATING;
-    assert_owned_string(judge_pair(main, other, NULL), "lock-cycle");
+    assert_owned_string(judge_pair(main, other, NULL), "lock-cycle, likely");
 }
 
 TEST(a_later_waiter_for_a_dead_owner_is_no_new_hang)
 {
     const struct wait wait = {.address = 64, .holder_own_id = 9, .holder_is_gone = true};
     const struct thread main = mutex_waiter(7, wait), other = mutex_waiter(8, wait);
-    assert_owned_string(judge_pair(main, other, NULL), "dead-owner");
+    assert_owned_string(judge_pair(main, other, NULL), "dead-owner, certain");
     assert_null(judge_pair(main, other, &(struct thread_id){7, 8}));
 }
 
@@ -160,17 +168,6 @@ static void add_thread(struct process *process, uint32_t tid, enum motion motion
                                                 .motion = motion,
                                                 .motion_ms = motion_ms,
                                                 .wait = wait});
-}
-
-/* "gil-held, likely", or NULL. */
-static char *verdict_of(struct incident *incident, const struct thread_id *known)
-{
-    const struct rules no_rules = {0};
-    const struct hang_criteria criteria = {&no_rules, HANG_AFTER_MS, .known = known,
-                                           .known_count = known != NULL};
-    return diagnose_hang(incident, &criteria)
-               ? string_format("%s, %s", incident->cause, confidence_names[incident->confidence])
-               : NULL;
 }
 
 static char *judge_shared_orphans(const struct thread_id *known)

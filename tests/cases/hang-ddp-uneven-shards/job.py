@@ -1,9 +1,10 @@
-import multiprocessing
 import os
 
 import torch
 import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel
+
+from ranks import fork_ranks
 
 RANKS = 2
 BATCHES = 7
@@ -28,9 +29,4 @@ def run_rank(rank):
     gather_metrics(metrics_group)
 
 
-ranks = [multiprocessing.get_context("fork").Process(target=run_rank, args=[rank])
-         for rank in range(RANKS)]
-for process in ranks:
-    process.start()
-for process in ranks:
-    process.join()
+fork_ranks(run_rank, RANKS)

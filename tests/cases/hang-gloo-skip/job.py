@@ -1,8 +1,9 @@
-import multiprocessing
 import os
 
 import torch
 import torch.distributed as dist
+
+from ranks import fork_ranks
 
 RANKS = 3
 
@@ -25,9 +26,4 @@ def run_rank(rank):
     end_of_epoch()
 
 
-ranks = [multiprocessing.get_context("fork").Process(target=run_rank, args=[rank])
-         for rank in range(RANKS)]
-for process in ranks:
-    process.start()
-for process in ranks:
-    process.join()
+fork_ranks(run_rank, RANKS)

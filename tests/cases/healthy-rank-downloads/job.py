@@ -1,9 +1,10 @@
-import multiprocessing
 import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import torch.distributed as dist
+
+from ranks import fork_ranks
 
 RANKS = 2
 
@@ -22,9 +23,4 @@ def run_rank(rank):
     dist.barrier()
 
 
-ranks = [multiprocessing.get_context("fork").Process(target=run_rank, args=[rank])
-         for rank in range(RANKS)]
-for process in ranks:
-    process.start()
-for process in ranks:
-    process.join()
+fork_ranks(run_rank, RANKS)
