@@ -15,7 +15,7 @@
 /* A sleepable program can read a page that NUMA balancing has hidden. */
 const volatile bool can_sleep;
 
-/* By the number in the upper half of a probe's cookie. The lower half is its file offset. */
+/* By the pid of each probed process. */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 1024);

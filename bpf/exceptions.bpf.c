@@ -128,15 +128,17 @@ static __always_inline uint64_t copy_chain(uint32_t id, uint64_t exception)
 }
 
 /* An exception that came out of the script has that as its traceback's first entry. */
-static __always_inline int consider(struct saved_registers *saved, uint64_t exception)
+static __always_inline int consider(const struct saved_registers *saved, bool is_hook,
+                                    uint64_t exception)
 {
     const struct task_struct *task = bpf_get_current_task_btf();
-    const uint64_t cookie = bpf_get_attach_cookie(saved), start_ns = task->group_leader->start_time;
-    const uint32_t id = cookie >> 32;
+    const uint64_t start_ns = task->group_leader->start_time;
+    const uint32_t id = visible_pid(task);
     const struct exception_walk *walk = walk_of(id);
-    if (!walk || task->pid != task->tgid || !watched_pid(task))
+    if (!walk || task->pid != task->tgid)
         return 0;
-    const enum printer printer = find_printer(id, saved->ip - (uint32_t)cookie);
+    const enum printer printer =
+        find_printer(id, saved->ip - (is_hook ? walk->sites.hook : walk->sites.cause_getter));
     const uint8_t yes = 1;
     if (printer == PRINTER_SCRIPT ||
         (printer == PRINTER_HOOK &&
@@ -158,14 +160,14 @@ static __always_inline int consider(struct saved_registers *saved, uint64_t exce
 SEC("uprobe")
 int on_hook(struct saved_registers *saved)
 {
-    return consider(saved, saved->dx == 3 ? word_at(saved->si + sizeof(uint64_t)) : 0);
+    return consider(saved, true, saved->dx == 3 ? word_at(saved->si + sizeof(uint64_t)) : 0);
 }
 
 /* Whatever formats a traceback in Python asks for exception.__cause__. */
 SEC("uprobe")
 int on_cause_read(struct saved_registers *saved)
 {
-    return consider(saved, saved->di);
+    return consider(saved, false, saved->di);
 }
 
 /* threading.excepthook(arguments), a tuple that starts with the type. */
@@ -173,8 +175,8 @@ SEC("uprobe")
 int on_thread_hook(struct saved_registers *saved)
 {
     const struct task_struct *task = bpf_get_current_task_btf();
-    const struct exception_walk *walk = walk_of(bpf_get_attach_cookie(saved) >> 32);
-    if (!walk || !watched_pid(task))
+    const struct exception_walk *walk = walk_of(visible_pid(task));
+    if (!walk)
         return 0;
     struct thread_exception ended = {bpf_ktime_get_ns(), visible_tid(task)};
     const uint64_t name = word_at(word_at(saved->si + walk->tuple_items) + walk->type_name);

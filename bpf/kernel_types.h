@@ -222,7 +222,12 @@ typedef struct {
     void *vdso;
 } mm_context_t;
 
+struct rw_semaphore {
+    atomic_long_t count;
+};
+
 struct mm_struct {
+    struct rw_semaphore mmap_lock;
     struct maple_tree mm_mt;
     void *pgd;
     unsigned long flags;

@@ -8,18 +8,14 @@ enum {
     SIGQUIT,
     SIGKILL = 9,
     SIGPIPE = 13,
-    SIGTERM = 15
+    SIGTERM = 15,
+    SIGSTOP = 19
 };
 
 #define SEND_SIG_PRIV 1 /* in place of a siginfo */
 #define ANNOUNCE_AGAIN_NS 10000000000ULL
 
-struct program_key {
-    uint64_t inode;
-    struct root_key root;
-};
-
-/* When each program was last announced. */
+/* When each program was last announced, or ALWAYS_ANNOUNCED. */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 2048);
@@ -30,7 +26,7 @@ struct {
 /* The daemon moves this forward when it lets go of a root or a C library. */
 uint64_t announcements_expired_ns;
 
-/* Processes whose exit the daemon must hear of at once, to let go of their files. */
+/* An enum following, by pid. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, 65536);
@@ -54,13 +50,31 @@ struct {
     __type(value, struct ended_thread);
 } ended_threads SEC(".maps");
 
+static __always_inline uint8_t *probed_mark(uint32_t pid)
+{
+    uint8_t *following = bpf_map_lookup_elem(&followed, &pid);
+    return following && *following == FOLLOW_PROBED ? following : NULL;
+}
+
+/* PTRACE_ATTACH sends a SIGSTOP, and the debugger is still far from its first breakpoint. */
+static __always_inline void announce_debugger(const struct task_struct *task)
+{
+    struct process_sample record = {header_of(RECORD_TRACED, sizeof(record), watched_pid(task))};
+    if (task->pid != task->tgid || !probed_mark(record.header.pid))
+        return;
+    read_process_sample(&record, task);
+    emit(&record, sizeof(record), true);
+}
+
 SEC("tp_btf/signal_generate")
 int on_kill(const uint64_t *arguments)
 {
     const int number = (int)arguments[0];
+    const struct task_struct *target = (const void *)arguments[2];
+    if (number == SIGSTOP && target->ptrace)
+        announce_debugger(target);
     if (number > SIGQUIT && number != SIGKILL && number != SIGTERM)
         return 0;
-    const struct task_struct *target = (const void *)arguments[2];
     const struct task_struct *sender = bpf_get_current_task_btf();
     struct sent_signal sent = {bpf_ktime_get_ns(), number};
     /* The kernel sends its own, as when it is short of memory, from whatever task is running. */
@@ -106,15 +120,20 @@ int on_fork(const uint64_t *arguments)
     const struct task_struct *parent = (const void *)arguments[0];
     const struct task_struct *child = (const void *)arguments[1];
     /* A child that shares the memory is a thread, or is about to exec. */
-    if (parent->signal->nr_threads == 1 || BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm))
+    if (BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm))
         return 0;
-    const uint32_t pid = watched_pid(child);
+    const bool is_probed = probed_mark(visible_pid(parent));
+    const uint32_t pid = is_probed || parent->signal->nr_threads > 1 ? watched_pid(child) : 0;
     if (!pid)
         return 0;
     struct fork_record record = {{header_of(RECORD_FORK, sizeof(record), pid)},
-                                 .parent_thread_count = parent->signal->nr_threads};
+                                 .parent_thread_count = parent->signal->nr_threads,
+                                 .is_parent_probed = is_probed};
+    const uint8_t following = FOLLOW_PROBED;
+    if (is_probed)
+        bpf_map_update_elem(&followed, &pid, &following, BPF_ANY);
     read_process_sample(&record.child, child);
-    emit(&record, sizeof(record), false);
+    emit(&record, sizeof(record), is_probed);
     return 0;
 }
 
@@ -129,12 +148,20 @@ int on_exec(const uint64_t *arguments)
                                     .root = read_root_key(task)};
     const uint64_t now = bpf_ktime_get_ns();
     const uint64_t *last = bpf_map_lookup_elem(&announced, &key);
-    if (last && *last > announcements_expired_ns && now - *last < ANNOUNCE_AGAIN_NS)
+    const bool was_job = last && *last == ALWAYS_ANNOUNCED;
+    const bool is_new =
+        !was_job && !(last && *last > announcements_expired_ns && now - *last < ANNOUNCE_AGAIN_NS);
+    /* Its probes would go on into the new program. */
+    uint8_t *probed = probed_mark(pid);
+    if (probed)
+        *probed = FOLLOW_EXIT;
+    if (is_new)
+        bpf_map_update_elem(&announced, &key, &now, BPF_ANY);
+    else if (!was_job && !probed)
         return 0;
-    bpf_map_update_elem(&announced, &key, &now, BPF_ANY);
 
-    struct process_sample record = {header_of(RECORD_EXEC, sizeof(record), pid)};
-    read_process_sample(&record, task);
+    struct exec_record record = {{header_of(RECORD_EXEC, sizeof(record), pid)}, .was_job = was_job};
+    read_process_sample(&record.process, task);
     emit(&record, sizeof(record), true);
     return 0;
 }

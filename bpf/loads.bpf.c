@@ -153,8 +153,8 @@ int on_dlmopen(const struct saved_registers *saved)
     return begin_load(saved->sp, saved->si, saved->dx);
 }
 
-/* _dl_signal_exception(error, {object, reason}, occasion). A failing dlopen ends by raising its
- * error again with no occasion, while a dlsym miss always has one. */
+/* _dl_signal_exception(error, {object, reason}, occasion), or a call of it. A failing dlopen ends
+ * by raising its error again with no occasion, while a dlsym miss always has one. */
 SEC("uprobe")
 int on_loader_exception(const struct saved_registers *saved)
 {

@@ -42,6 +42,7 @@ static __always_inline void read_process_sample(struct process_sample *sample,
     sample->uid = cred->uid.val;
     sample->is_privileged = cred->euid.val != cred->uid.val || cred->suid.val != cred->uid.val ||
                             cred->egid.val != cred->gid.val || !is_dumpable(task);
+    sample->is_traced = leader->ptrace != 0;
     sample->leads_session = task->signal->leader;
     sample->thread_count = task->signal->nr_threads;
     bpf_core_read(sample->comm, sizeof(sample->comm), &leader->comm);
@@ -78,6 +79,7 @@ static __always_inline void read_process_detail(struct process_detail *detail,
     read_process_sample(&detail->sample, task);
     read_credentials(&detail->credentials, task);
     detail->root = read_root_key(task);
+    detail->program_inode = (uint64_t)BPF_CORE_READ(mm, exe_file, f_inode);
     detail->arguments_start = BPF_CORE_READ(mm, arg_start);
     detail->arguments_end = BPF_CORE_READ(mm, arg_end);
     detail->environment_start = BPF_CORE_READ(mm, env_start);

@@ -25,7 +25,8 @@ static __always_inline void read_scan_extras(struct process_sample *sample,
         IGNORED = 1
     };
     const struct file *output = file_at(task, 1), *errors = file_at(task, 2);
-    sample->is_traced = task->ptrace != 0;
+    sample->holds_mmap_lock = !bpf_core_field_exists(task->mm->mmap_lock.count) ||
+                              BPF_CORE_READ(task, mm, mmap_lock.count.counter);
     sample->catches_termination =
         (uint64_t)BPF_CORE_READ(task, sighand, action[SIGTERM - 1].sa.sa_handler) > IGNORED;
     sample->stop_signal = task->jobctl; /* in its low bits */

@@ -12,19 +12,20 @@
 #define EXCEPTION_ARGUMENTS 4
 #define EXCEPTION_TYPE_SIZE 64
 
+/* File offsets of the interpreter's functions that are probed; 0 if it lacks them. */
+struct exception_sites {
+    uint64_t hook, thread_hook, cause_getter;
+};
+
 /* Where one interpreter keeps what BPF must follow from an exception. */
 struct exception_walk {
     struct python_walk python;
+    struct exception_sites sites;
     uint16_t version, is_free_threaded;
     uint16_t object_type, type_name, type_flags, tuple_items;
     uint16_t arguments, traceback, context, cause, hides_context, file_name; /* in an exception */
     uint16_t next_entry, entry_frame, entry_instruction; /* in a traceback; the line follows */
     uint16_t frame_data; /* in a frame object, the pointer to what python_walk calls a frame */
-};
-
-/* File offsets of the interpreter's functions that are probed; 0 if it lacks them. */
-struct exception_sites {
-    uint64_t hook, thread_hook, cause_getter;
 };
 
 struct exception_record {

@@ -3,14 +3,31 @@
 
 #include "task_records.h"
 
-/* Sent only for a child of a threaded parent: it lacks the threads that its locks may name. */
+/* How much the daemon wants to hear of a process at once. */
+enum following {
+    FOLLOW_EXIT = 1,
+    FOLLOW_PROBED, /* also a fork, an exec and a debugger; a forked child inherits this */
+};
+
+#define ALWAYS_ANNOUNCED UINT64_MAX
+
+/* Sent for a child of a probed parent, and of a threaded one: that lacks the threads that its locks
+ * may name. */
 struct fork_record {
     struct process_sample child;
     uint32_t parent_thread_count;
+    uint32_t is_parent_probed;
+};
+
+/* Sent for a probed process, for a program that has been a job, and for one that is new in its
+ * root. */
+struct exec_record {
+    struct process_sample process;
+    uint32_t was_job; /* the program */
     uint32_t padding;
 };
 
-/* RECORD_EXEC is a process_sample, sent only for a program that is new in its root. */
+/* RECORD_TRACED is the process_sample of a probed process that a debugger is attaching to. */
 
 /* A request to end: SIGHUP, SIGINT, SIGQUIT, SIGKILL or SIGTERM. */
 struct sent_signal {

@@ -12,6 +12,7 @@ enum record_type {
     RECORD_FORK, /* life_records.h */
     RECORD_EXEC,
     RECORD_EXIT,
+    RECORD_TRACED,
     RECORD_LIBRARIES_BEGIN,     /* file_records.h */
     RECORD_LIBRARIES_PLACEMENT, /* placement_records.h */
     RECORD_LIBRARY,

@@ -23,22 +23,28 @@ struct root_key {
     uint64_t mount, directory;
 };
 
+struct program_key {
+    uint64_t inode; /* its address */
+    struct root_key root;
+};
+
 struct process_sample {
     struct record_header header;
-    uint64_t start_ns;      /* with the pid, names a process for good */
-    uint64_t exec_count;    /* changes at each exec */
-    uint64_t code_pages;    /* changes when a library comes or goes */
-    uint32_t parent_pid;    /* 0 if outside the namespace */
-    uint32_t live_tid;      /* the main thread, or another once that has exited */
-    uint32_t uid;           /* the real one */
-    uint32_t thread_count;  /* with an exited main thread */
-    uint32_t is_privileged; /* its user may not trace it */
-    uint8_t leads_session;
+    uint64_t start_ns;     /* with the pid, names a process for good */
+    uint64_t exec_count;   /* changes at each exec */
+    uint64_t code_pages;   /* changes when a library comes or goes */
+    uint32_t parent_pid;   /* 0 if outside the namespace */
+    uint32_t live_tid;     /* the main thread, or another once that has exited */
+    uint32_t uid;          /* the real one */
+    uint32_t thread_count; /* with an exited main thread */
+    uint8_t is_privileged; /* its user may not trace it */
+    uint8_t leads_session, is_traced;
     /* Only a scan fills in these four. */
-    uint8_t is_traced;
+    uint8_t holds_mmap_lock;
     uint8_t catches_termination; /* it has a handler for SIGTERM */
     uint8_t stop_signal;         /* the latest that stopped it */
-    uint64_t printed_bytes;      /* to stdout and stderr, where those are files */
+    uint16_t padding;
+    uint64_t printed_bytes; /* to stdout and stderr, where those are files */
     char comm[COMM_SIZE];
 };
 
@@ -70,6 +76,7 @@ struct process_detail {
     struct process_sample sample;
     struct credentials credentials;
     struct root_key root;
+    uint64_t program_inode; /* as in program_key */
     uint64_t arguments_start, arguments_end;
     uint64_t environment_start, environment_end;
     uint64_t code_start;  /* in the main program */

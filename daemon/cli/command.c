@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "probe/forwarding.h"
 #include "sys/io.h"
 
 #define EXIT_CANNOT_RUN 126
@@ -79,13 +80,28 @@ static int become_command(const struct command *command, const struct caller *ca
     return errno;
 }
 
-static int on_signal(UNUSED sd_event_source *source, const struct signalfd_siginfo *info,
-                     void *context)
+struct held_signal {
+    const struct command *command;
+    int number;
+};
+
+static int forward(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
 {
-    const struct command *command = context;
-    /* What the terminal sends has reached the command too. */
-    if (info->ssi_code != SI_KERNEL && command->pid)
-        kill(command->pid, (int)info->ssi_signo);
+    AUTO_FREE struct held_signal *held = context;
+    if (held->command->pid && forwarding_is_needed(held->command->forwarding, held->number))
+        kill(held->command->pid, held->number);
+    return 0;
+}
+
+/* What is sent to a process group, or to all of a job, reaches the command without us. A second
+ * SIGTERM would end a trainer that saves a checkpoint at the first. */
+static int on_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *context)
+{
+    const struct held_signal held = {context, (int)info->ssi_signo};
+    if (info->ssi_code != SI_KERNEL) /* the terminal's */
+        sd_event_add_time(sd_event_source_get_event(source), NULL, CLOCK_MONOTONIC,
+                          clock_monotonic() + SAME_SENDING, MILLISECOND, forward,
+                          alloc_copy(&held, sizeof(held)));
     return 0;
 }
 
@@ -107,7 +123,9 @@ static int fork_command(struct command *command, const struct caller *caller)
     }
     if (command->pid < 0)
         error = errno;
-    else if (command->before_exec)
+    else
+        forwarding_set_command(command->forwarding, command->pid);
+    if (!error && command->before_exec)
         error = -command->before_exec(command->context, command->pid);
     close(channel[1]);
     if (!error)
@@ -121,6 +139,7 @@ static int fork_command(struct command *command, const struct caller *caller)
 int command_start(struct command *command, sd_event *loop)
 {
     const struct caller caller = find_caller();
+    command->forwarding = forwarding_open();
     const int result = fork_command(command, &caller);
     free(caller.groups);
     if (result == -ENOENT && caller.is_known && !strchr(command->arguments[0], '/'))
@@ -133,6 +152,11 @@ int command_start(struct command *command, sd_event *loop)
     ARRAY_FOREACH(signal, forwarded_signals)
         sd_event_add_signal(loop, NULL, *signal, on_signal, command);
     return 0;
+}
+
+void command_finish(struct command *command)
+{
+    forwarding_close(TAKE(command->forwarding));
 }
 
 int command_exit_status(int wait_status)

@@ -47,6 +47,7 @@ int verb_run(int argc, char **argv)
     run.exit_status = command_start(&run.command, service_loop(run.service));
     if (run.exit_status == 0 && service_run(run.service) < 0)
         run.exit_status = EXIT_FAILURE;
+    command_finish(&run.command);
     service_close(run.service);
     return run.exit_status;
 }

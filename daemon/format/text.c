@@ -290,6 +290,7 @@ static void add_process(struct text *text, const struct process *process,
         VEC_FOREACH(line, &process->exceptions.items->lines)
             add_labelled(text, style, "Error:", *line);
     add_failed_loads(text, process, style, SIZE_MAX);
+    add_labelled(text, style, "Unseen loads:", process->unseen_loads);
     add_duplicate_runtimes(text, process, style);
     add_stderr(text, process, style, SIZE_MAX);
     add_remarks(text, &process->remarks, style, SIZE_MAX);

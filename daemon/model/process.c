@@ -132,6 +132,7 @@ static const struct field process_fields[] = {
     FIELD(process, threads, LIST, .schema = &thread_schema, .always = true),
     FIELD(process, stacks, LIST, .schema = &stack_schema, .always = true),
     FIELD(process, failed_loads, LIST, .schema = &failed_load_schema),
+    FIELD(process, unseen_loads, STRING),
     FIELD(process, loads, LIST, .schema = &load_schema),
     FIELD(process, reads_pipes, STRING_LIST),
     FIELD(process, writes_pipes, STRING_LIST),

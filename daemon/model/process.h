@@ -149,6 +149,7 @@ struct process {
     VEC(struct thread) threads;
     VEC(struct stack) stacks; /* all different */
     VEC(struct failed_load) failed_loads;
+    char *unseen_loads;     /* which calls of dlopen could not have been seen */
     VEC(struct load) loads; /* recent ones, latest first; only in a dump by the service */
     string_list reads_pipes, writes_pipes; /* the ends that it has open */
     uint32_t threads_left_behind;          /* by the fork that made it */

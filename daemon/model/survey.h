@@ -6,9 +6,13 @@
 
 #include "exception_records.h"
 
-/* File offsets of the loader's functions; 0 for those that the file lacks. */
+#define MAX_FAILURE_SITES 2
+
+/* File offsets in one file of the C library; 0 for what it lacks. */
 struct loader_offsets {
-    uint64_t dlopen, dlmopen, signal_exception, signal_error;
+    uint64_t dlopen, dlmopen;
+    uint64_t failures[MAX_FAILURE_SITES]; /* where _dl_signal_exception has its arguments */
+    uint64_t signal_error;                /* in its place before glibc 2.27 */
 };
 
 struct survey {
@@ -17,7 +21,6 @@ struct survey {
     uint32_t is_interpreter;
     uint32_t has_python_walk;   /* not for a version that we do not know */
     struct exception_walk walk; /* its Python part serves crashes too */
-    struct exception_sites exception_sites;
 };
 
 /* It is all numbers, and travels as one line of hex digits. */

@@ -1,4 +1,4 @@
-/* The probes on what prints an exception. Each interpreter's file needs its own. */
+/* The probes on what prints an exception. They are attached for one process at a time. */
 #pragma once
 
 #include "model/survey.h"
@@ -9,8 +9,8 @@ struct exceptions_bpf;
 int exceptions_open(const struct probe_setup *setup, struct exceptions_bpf **exceptions);
 void exceptions_close(struct exceptions_bpf *exceptions);
 
-int exceptions_attach(const struct exceptions_bpf *exceptions, int file_fd,
-                      const struct survey *survey, struct file_links *links);
+int exceptions_attach(const struct exceptions_bpf *exceptions, uint32_t pid, int file_fd,
+                      const struct exception_walk *walk, struct file_links *links);
 
 /* Its tid is 0 if no thread of the process has died of one. */
 struct thread_exception exceptions_of_threads(const struct exceptions_bpf *exceptions,

@@ -10,10 +10,13 @@ struct life_bpf;
 int life_open(const struct probe_setup *setup, struct life_bpf **life);
 void life_close(struct life_bpf *life);
 
-/* Makes this process's exit wake the daemon. */
-void life_follow(struct life_bpf *life, uint32_t pid);
+/* It never lowers how a process is followed. */
+void life_follow(struct life_bpf *life, uint32_t pid, enum following following);
 /* The exit does this itself, unless it came before life_follow(). */
 void life_unfollow(struct life_bpf *life, uint32_t pid);
+
+/* Makes each exec of it wake the daemon. */
+void life_add_job_program(struct life_bpf *life, const struct program_key *program);
 
 /* Makes the next exec of every program count as new. */
 void life_forget_programs(struct life_bpf *life);

@@ -1,4 +1,4 @@
-/* The probes on dlopen. Each C library's files need their own. */
+/* The probes on dlopen. They are attached for one process and one file at a time. */
 #pragma once
 
 #include "model/survey.h"
@@ -9,5 +9,5 @@ struct loads_bpf;
 int loads_open(const struct probe_setup *setup, struct loads_bpf **loads);
 void loads_close(struct loads_bpf *loads);
 
-int loads_attach(const struct loads_bpf *loads, int file_fd, const struct loader_offsets *offsets,
-                 struct file_links *links);
+int loads_attach(const struct loads_bpf *loads, uint32_t pid, int file_fd,
+                 const struct loader_offsets *offsets, struct file_links *links);

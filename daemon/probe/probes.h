@@ -39,8 +39,7 @@ int probes_open(const struct probe_options *options, struct probes **probes);
 void probes_close(struct probes *probes);
 DEFINE_POINTER_CLEANUP(struct probes *, probes_close)
 
-/* All start off. The caller attaches probes to each C library and interpreter, and detaches them.
- */
+/* All start off. The caller attaches the last two to each job. */
 void probes_switch(struct probes *probes, bool watch_crashes, bool watch_loads,
                    bool watch_exceptions);
 

@@ -72,9 +72,12 @@ int probe_iterate(int link_fd, struct text *output)
     return result;
 }
 
-void probe_let_sleep(struct bpf_object *object, bool can_sleep)
+int probe_iterate_process(int program_fd, uint32_t pid, struct text *output)
 {
-    struct bpf_program *program;
-    bpf_object__for_each_program(program, object)
-        bpf_program__set_flags(program, can_sleep ? BPF_F_SLEEPABLE : 0);
+    /* union bpf_iter_link_info, as from Linux 6.1. */
+    uint32_t one_process[4] = {[1] = pid};
+    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = (void *)one_process,
+                .iter_info_len = sizeof(one_process));
+    AUTO_CLOSE int link = bpf_link_create(program_fd, 0, BPF_TRACE_ITER, &options);
+    return link < 0 ? -EOPNOTSUPP : probe_iterate(link, output);
 }

@@ -19,11 +19,13 @@ int probe_setup_init(struct probe_setup *setup, uint32_t ancestor);
 /* Gives an opened object the shared maps. */
 int probe_prepare(struct bpf_object *object, const struct probe_setup *setup);
 
-void probe_let_sleep(struct bpf_object *object, bool can_sleep);
-
 #define SKELETON_LOAD(skeleton, setup)                                                             \
     ((skeleton)->rodata->scope = (setup)->scope,                                                   \
      probe_prepare((skeleton)->obj, setup) ?: bpf_object__load_skeleton((skeleton)->skeleton))
 
 /* Runs an attached iterator to its end, and appends its output. */
 int probe_iterate(int link_fd, struct text *output);
+
+/* The same for a task iterator's program and one process. Fails with EOPNOTSUPP before Linux 6.1.
+ */
+int probe_iterate_process(int program_fd, uint32_t pid, struct text *output);

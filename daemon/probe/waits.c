@@ -38,11 +38,9 @@ int waits_describer_fd(const struct waits_bpf *waits)
 
 int waits_describe(int describer_fd, uint32_t pid, struct text *records)
 {
-    union bpf_iter_link_info one_process = {.task.pid = pid};
-    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &one_process,
-                .iter_info_len = sizeof(one_process));
-    AUTO_CLOSE int link = bpf_link_create(describer_fd, 0, BPF_TRACE_ITER, &options);
-    if (link < 0)
-        link = bpf_link_create(describer_fd, 0, BPF_TRACE_ITER, NULL);
+    const int result = probe_iterate_process(describer_fd, pid, records);
+    if (result != -EOPNOTSUPP)
+        return result;
+    AUTO_CLOSE int link = bpf_link_create(describer_fd, 0, BPF_TRACE_ITER, NULL);
     return link < 0 ? link : probe_iterate(link, records);
 }

@@ -10,6 +10,22 @@ static struct watched_process *add_process(struct service *service, const struct
     return table_add(&service->table, &sample, clock_monotonic());
 }
 
+static void on_fork(struct service *service, const struct record *record)
+{
+    const struct fork_record fork = RECORD_AS(fork_record, record);
+    struct watched_process *child = add_process(service, record);
+    child->threads_left_behind = fork.parent_thread_count - 1;
+    if (fork.is_parent_probed)
+        listings_add_probed_fork(service->listings, child);
+}
+
+static void on_exec(struct service *service, const struct record *record)
+{
+    struct watched_process *process = add_process(service, record);
+    process->probing.was_job_before = RECORD_AS(exec_record, record).was_job;
+    listings_add_exec(service->listings, process);
+}
+
 static void on_exit_record(struct service *service, const struct exit_record *exit)
 {
     const struct watched_process *parent = table_find(&service->table, exit->bereaved_pid);
@@ -46,11 +62,13 @@ void dispatch_record(void *context, const struct record *record)
     struct service *service = context;
     switch (record->header.type) {
     case RECORD_FORK:
-        add_process(service, record)->threads_left_behind =
-            RECORD_AS(fork_record, record).parent_thread_count - 1;
+        on_fork(service, record);
         break;
     case RECORD_EXEC:
-        listings_expect_change(service->listings, add_process(service, record));
+        on_exec(service, record);
+        break;
+    case RECORD_TRACED:
+        job_probes_update(service->job_probes, add_process(service, record));
         break;
     case RECORD_EXIT: {
         const struct exit_record exit = RECORD_AS(exit_record, record);
@@ -81,6 +99,7 @@ void dispatch_departure(void *context, struct watched_process *process)
     deaths_mark_exit(service->deaths, process);
     load_notes_finish(&service->crash_needs, process);
     open_hangs_forget(service->open_hangs, process);
+    job_probes_forget(service->job_probes, process);
     pinned_files_drop_user(service->pinned_files, process->pid);
     life_unfollow(service->probes->life, process->pid);
 }

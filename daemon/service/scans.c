@@ -50,6 +50,7 @@ static void scan(struct service *service)
     probes_drain(service->probes);
     table_forget_unseen(&service->table);
 
+    job_probes_tick(service->job_probes);
     VEC_FOREACH(process, &service->table.processes)
         listings_apply_selection(service->listings, *process);
     listings_refresh(service->listings);

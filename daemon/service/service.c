@@ -55,7 +55,18 @@ static void run_while(struct service *service, bool (*is_busy)(const struct serv
 static bool is_attaching(const struct service *service)
 {
     return pinned_files_are_busy(service->pinned_files) ||
+           job_probes_are_busy(service->job_probes) ||
            gpu_inventory_is_busy(service->gpu_inventory);
+}
+
+static bool is_detaching(const struct service *service)
+{
+    return job_probes_are_busy(service->job_probes);
+}
+
+static void on_file_ready(void *context, struct watched_process *process)
+{
+    job_probes_update(((struct service *)context)->job_probes, process);
 }
 
 static bool is_reading_crashes(const struct service *service)
@@ -89,6 +100,15 @@ static void add_process_parts(struct service *service)
         .probes = service->probes,
         .workers = service->workers,
         .blocking_calls = service->blocking_calls,
+        .on_ready = on_file_ready,
+        .context = service,
+    });
+    service->job_probes = job_probes_new(&(struct job_probes_needs){
+        .config = &service->config,
+        .table = &service->table,
+        .probes = service->probes,
+        .blocking_calls = service->blocking_calls,
+        .pinned_files = service->pinned_files,
     });
     service->listings = listings_new(&(struct listings_needs){
         .loop = service->loop,
@@ -98,6 +118,7 @@ static void add_process_parts(struct service *service)
         .workers = service->workers,
         .identities = service->identities,
         .pinned_files = service->pinned_files,
+        .job_probes = service->job_probes,
     });
 }
 
@@ -204,7 +225,7 @@ void service_reconfigure(struct service *service, struct config *config)
     probes_switch(service->probes, service->config.watch_crashes, service->config.watch_loads,
                   service->config.watch_exceptions);
     device_errors_follow_config(service->device_errors);
-    /* Other rules can give another verdict, and a listing attaches or drops the dlopen probes. */
+    /* Other rules can give another verdict, and a listing attaches or drops the probes. */
     examiner_forget_looks(service->examiner);
     VEC_FOREACH(process, &service->table.processes)
         listings_expect_change(service->listings, *process);
@@ -239,10 +260,12 @@ int service_run(struct service *service)
     }
     sd_event_source_set_enabled(service->scan_timer, SD_EVENT_OFF);
     probes_drain(service->probes);
+    job_probes_stop(service->job_probes);
     run_while(service, is_reading_crashes, STOPPING_PATIENCE);
     VEC_FOREACH(process, &service->table.processes)
         load_notes_finish(&service->crash_needs, *process);
     run_while(service, is_running_hook, HOOK_PATIENCE);
+    run_while(service, is_detaching, STOPPING_PATIENCE);
     scans_log_lost_records(service);
     return 0;
 }
@@ -262,7 +285,7 @@ void service_close(struct service *service)
         open_hangs_free(service->open_hangs);
         listings_free(service->listings);
         snapshot_requests_free(service->snapshot_requests);
-        pinned_files_stop(service->pinned_files);
+        job_probes_leave(service->job_probes);
     }
     if (service->publisher)
         publisher_close(service->publisher);
@@ -272,6 +295,7 @@ void service_close(struct service *service)
     if (service->publisher)
         publisher_free(service->publisher);
     if (service->pinned_files) {
+        job_probes_free(service->job_probes);
         pinned_files_free(service->pinned_files);
         identities_free(service->identities);
         channel_map_free(service->channel_map);

@@ -37,6 +37,7 @@ struct service {
     struct gpu_inventory *gpu_inventory;
     struct device_errors *device_errors;
     struct pinned_files *pinned_files;
+    struct job_probes *job_probes;
     struct crash_needs crash_needs;
     struct deaths *deaths;
     struct channel_map *channel_map;

@@ -100,7 +100,7 @@ static int try_life(struct probe_setup *setup)
     return result;
 }
 
-/* On a file that nobody maps: a probe on a real library would touch every process that does. */
+/* On a file that nobody maps, so that nothing is written anywhere. */
 static int try_uprobes(struct probe_setup *setup)
 {
     static const char code[64];
@@ -111,9 +111,17 @@ static int try_uprobes(struct probe_setup *setup)
     struct file_links links = {0};
     const int result =
         loads_open(setup, &loads)
-            ?: loads_attach(loads, file, &(struct loader_offsets){.dlopen = 1}, &links);
+            ?: loads_attach(loads, getpid(), file, &(struct loader_offsets){.dlopen = 1}, &links);
     file_links_detach(&links);
     loads_close(loads);
+    return result;
+}
+
+static int try_exceptions(struct probe_setup *setup)
+{
+    struct exceptions_bpf *exceptions = NULL;
+    const int result = exceptions_open(setup, &exceptions);
+    exceptions_close(exceptions);
     return result;
 }
 
@@ -144,6 +152,8 @@ static const struct feature {
     {"uprobes", try_uprobes, "library loads can be seen",
      "library loads go unseen, and trace cannot follow calls", STATUS_WARN,
      "boot a kernel with CONFIG_UPROBE_EVENTS, and mount /sys"},
+    {"exception probes", try_exceptions, "uncaught Python exceptions can be seen",
+     "Python exceptions go unreported", STATUS_WARN, SEE_VERIFIER},
 };
 
 static bool check_feature(const struct feature *feature, struct probe_setup *setup)

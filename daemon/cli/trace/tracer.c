@@ -192,6 +192,7 @@ static int open_session(struct session *session)
 static void close_session(struct session *session)
 {
     struct tracer *tracer = &session->tracer;
+    command_finish(&session->command);
     stopped_processes_close(TAKE(tracer->stopped));
     if (tracer->workers)
         workers_free(tracer->workers);

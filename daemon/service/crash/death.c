@@ -63,6 +63,7 @@ static void complete_report(const struct crash_needs *needs, struct death *death
     if (!process->exe)
         process->exe = TAKE(death->known.exe);
     SWAP(process->failed_loads, death->known.failed_loads);
+    SWAP(process->unseen_loads, death->known.unseen_loads);
     identities_complete(needs->identities, &death->remains, process->uid, &process->identity);
     free(TAKE(process->oom).cgroup);
     if (death_is_oom_kill(death))

@@ -191,8 +191,9 @@ static void begin_death(struct deaths *deaths, const struct death_record *head)
     finish_collecting_of(deaths, head->process.sample.header.pid);
     forget_caught_fault(deaths, head->process.sample.header.pid);
     /* One that outlives its SIGKILL is stuck, and still worth a look. */
-    table_add(needs->table, &head->process.sample, now)->has_crashed |=
-        is_final && !signal_is_kill(head->signal.number);
+    struct watched_process *process = table_add(needs->table, &head->process.sample, now);
+    process->has_crashed |= is_final && !signal_is_kill(head->signal.number);
+    process->has_raised |= !head->signal.number;
     VEC_PUSH(&deaths->collecting, death_new(needs, head));
     timer_advance(deaths->timer, now + PATIENCE_FOR_THREADS);
 }

@@ -7,14 +7,17 @@
 #include "sys/timer.h"
 
 #define TIME_TO_MAP (3 * MILLISECOND)
-/* A pass visits every thread of the node, so its cost sets how often it may run. */
+#define TIME_TO_START (MILLISECOND / 2)
+/* A pass may visit every thread of the node, so its cost sets how often it may run. */
 #define REST_PER_PASS_TIME 20
 
 struct listings {
     struct listings_needs needs;
     sd_event_source *timer;
     uint64_t resting_until;
-    uint64_t code_start; /* of the process being listed */
+    /* Of the process being listed. */
+    uint64_t code_start;
+    struct program_key program;
 };
 
 static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
@@ -28,6 +31,7 @@ struct listings *listings_new(const struct listings_needs *needs)
     struct listings *listings = NEW(struct listings);
     listings->needs = *needs;
     listings->timer = timer_add(needs->loop, on_timer, listings);
+    sd_event_source_set_time_accuracy(listings->timer, 1);
     return listings;
 }
 
@@ -50,10 +54,37 @@ void listings_expect_change(struct listings *listings, struct watched_process *p
     wake_for(listings, process);
 }
 
+void listings_add_exec(struct listings *listings, struct watched_process *process)
+{
+    const uint64_t due_at = job_probes_due_at(listings->needs.job_probes, process);
+    job_probes_update(listings->needs.job_probes, process);
+    process->probing.obstacle = NULL;
+    process->listed_code_pages = process->sample.code_pages;
+    libraries_expect_change(process, MAX(clock_monotonic() + TIME_TO_START, due_at));
+    wake_for(listings, process);
+}
+
+void listings_add_probed_fork(struct listings *listings, struct watched_process *child)
+{
+    const struct listings_needs *needs = &listings->needs;
+    const struct watched_process *parent = table_find(needs->table, child->sample.parent_pid);
+    if (!parent || parent->sample.exec_count != child->sample.exec_count || child->listed_at)
+        return;
+    child->is_job = parent->is_job;
+    child->is_job_by_choice = parent->is_job_by_choice;
+    child->is_ignored = parent->is_ignored;
+    pinned_files_add_child(needs->pinned_files, &child->sample);
+    job_probes_update(needs->job_probes, child);
+    libraries_expect_change(child, job_probes_due_at(needs->job_probes, child));
+    wake_for(listings, child);
+}
+
 void listings_apply_selection(struct listings *listings, struct watched_process *process)
 {
     const struct listings_needs *needs = &listings->needs;
-    if (selections_apply(&needs->config->selectors, needs->table, needs->probes, process))
+    const bool was_ignored = process->is_ignored;
+    if (selections_apply(&needs->config->selectors, needs->table, needs->probes, process) ||
+        process->is_ignored != was_ignored)
         listings_expect_change(listings, process);
 }
 
@@ -73,7 +104,7 @@ void listings_refresh(struct listings *listings)
         }
         /* Before the listing, or an exit just after it would not be heard of. */
         if (!process->listed_at)
-            life_follow(needs->probes->life, process->pid);
+            life_follow(needs->probes->life, process->pid, FOLLOW_EXIT);
         VEC_PUSH(&due, process->pid);
     }
     for (size_t done = 0; needs->probes->libraries && done < due.count; done += LISTINGS_PER_PASS) {
@@ -111,6 +142,7 @@ void listings_add_record(struct listings *listings, const struct record *record)
         const struct process_detail detail = RECORD_AS(process_detail, record);
         const uint64_t now = clock_monotonic();
         listings->code_start = detail.code_start;
+        listings->program = (struct program_key){detail.program_inode, detail.root};
         libraries_begin(table_add(needs->table, &detail.sample, now), now);
         pinned_files_begin(needs->pinned_files, &detail);
     } else if (record->header.type == RECORD_LIBRARIES_PLACEMENT) {
@@ -122,9 +154,12 @@ void listings_add_record(struct listings *listings, const struct record *record)
         pinned_files_end(needs->pinned_files, process->pid);
         listings_apply_selection(listings, process);
         libraries_end(process);
+        job_probes_update(needs->job_probes, process);
         identities_learn(needs->identities, process);
-        if (process->is_job && !process->is_ignored)
+        if (process->is_job && !process->is_ignored) {
             signals_add_job(needs->probes->signals, &process->sample);
+            life_add_job_program(needs->probes->life, &listings->program);
+        }
         wake_for(listings, process);
     }
 }

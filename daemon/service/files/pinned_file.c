@@ -6,10 +6,9 @@
 #include "service/files/interpreters.h"
 #include "sys/handles.h"
 
-#define STUCK_IN_KERNEL SECOND
 #define TIME_KEPT_UNUSED MINUTE
 
-static bool has_warned_of_attach, has_warned_of_fuse;
+static bool has_warned_of_fuse;
 
 static bool needs_survey(enum pin_kind kind)
 {
@@ -19,21 +18,29 @@ static bool needs_survey(enum pin_kind kind)
 bool pin_context_probes(const struct pin_context *context, const struct survey *survey)
 {
     return context->needs.config->watch_exceptions && context->needs.probes->exceptions &&
-           survey->exception_sites.hook && !survey->is_on_fuse;
+           survey->walk.sites.hook && !survey->is_on_fuse;
+}
+
+static size_t user_position(const struct pinned_file *pin, uint32_t pid)
+{
+    return VEC_COUNT_BEFORE(&pin->users, user, user->pid < pid);
+}
+
+struct user *pinned_file_find_user(const struct pinned_file *pin, uint32_t pid)
+{
+    const size_t at = user_position(pin, pid);
+    return at < pin->users.count && pin->users.items[at].pid == pid ? &pin->users.items[at] : NULL;
 }
 
 void pinned_file_remove_user(struct pinned_file *pin, uint32_t pid, bool only_if_stale)
 {
-    for (size_t i = 0; i < pin->users.count; i++) {
-        const struct user *user = &pin->users.items[i];
-        if (user->pid == pid && (user->is_stale || !only_if_stale)) {
-            free(user->credentials);
-            VEC_REMOVE(&pin->users, i);
-            pin->used_at = clock_monotonic();
-            pinned_file_advance(pin);
-            return;
-        }
-    }
+    const struct user *user = pinned_file_find_user(pin, pid);
+    if (!user || (only_if_stale && !user->is_stale))
+        return;
+    free(user->credentials);
+    VEC_REMOVE(&pin->users, user - pin->users.items);
+    pin->used_at = clock_monotonic();
+    pinned_file_advance(pin);
 }
 
 static void run_call(struct pinned_file *pin, blocking_step work, blocking_step done)
@@ -45,7 +52,6 @@ static void run_call(struct pinned_file *pin, blocking_step work, blocking_step 
 static void let_go(void *context)
 {
     struct pinned_file *pin = context;
-    file_links_detach(&pin->links);
     closep(&pin->fd);
     closep(&pin->namespace_fd);
 }
@@ -54,7 +60,7 @@ static void on_let_go(void *context)
 {
     struct pinned_file *pin = context;
     pin->state = PIN_EMPTY;
-    if (pin->kind != PIN_INTERPRETER || pin->survey.exception_sites.hook)
+    if (pin->kind != PIN_INTERPRETER || pin->survey.walk.sites.hook)
         life_forget_programs(pin->context->needs.probes->life);
     pinned_file_advance(pin);
 }
@@ -66,60 +72,16 @@ static void give_up_source(struct pinned_file *pin)
     pinned_file_remove_user(pin, pin->source.pid, false);
 }
 
-static void attach(void *context)
+static void become_set(struct pinned_file *pin)
 {
-    struct pinned_file *pin = context;
-    const struct probes *probes = pin->context->needs.probes;
-    pin->error = pin->kind == PIN_LOADER
-                     ? loads_attach(probes->loads, pin->fd, &pin->survey.loader, &pin->links)
-                     : exceptions_attach(probes->exceptions, pin->fd, &pin->survey, &pin->links);
-}
-
-static void on_attached(void *context)
-{
-    struct pinned_file *pin = context;
-    if (pin->error && !has_warned_of_attach) {
-        has_warned_of_attach = true;
-        log_warning("cannot probe the %s of pid %u (%s), so its %s go unseen",
-                    pin->kind == PIN_LOADER ? "C library" : "interpreter", pin->source.pid,
-                    strerror(-pin->error), pin->kind == PIN_LOADER ? "loads" : "exceptions");
-    }
+    const struct pin_needs *needs = &pin->context->needs;
     pin->state = PIN_SET;
+    VEC_FOREACH(user, &pin->users) {
+        struct watched_process *process = table_find(needs->table, user->pid);
+        if (process && needs_survey(pin->kind))
+            needs->on_ready(needs->context, process);
+    }
     pinned_file_advance(pin);
-}
-
-static void add_stuck_threads(const struct watched_process *process, struct probes_to_close *left)
-{
-    if (process)
-        VEC_FOREACH(thread, &process->threads)
-            if (thread->state == THREAD_DISK && motion_is_stalled(thread, STUCK_IN_KERNEL))
-                VEC_PUSH(&left->stuck_tids, thread->tid);
-}
-
-/* Once a reload has switched the probes off, it is no longer known who maps the library. */
-static void list_stuck_threads(const struct pinned_file *pin, struct probes_to_close *left)
-{
-    const struct table *table = pin->context->needs.table;
-    const struct config *config = pin->context->needs.config;
-    if (pin->kind == PIN_LOADER ? config->watch_loads : config->watch_exceptions)
-        VEC_FOREACH(user, &pin->users)
-            add_stuck_threads(table_find(table, user->pid), left);
-    else
-        VEC_FOREACH(process, &table->processes)
-            add_stuck_threads(*process, left);
-}
-
-/* Attaching and detaching take the mmap lock of every user for writing. If a thread held one on a
- * dead file system, its process's page faults and every fork on the node would queue behind that.
- */
-static bool has_stuck_user(const struct pinned_file *pin)
-{
-    struct probes_to_close found = {0};
-    if (needs_survey(pin->kind))
-        list_stuck_threads(pin, &found);
-    const bool has_any = found.stuck_tids.count > 0;
-    VEC_FREE(&found.stuck_tids);
-    return has_any;
 }
 
 /* Attaching reads the file under locks of the whole kernel, and any user can be a FUSE server. */
@@ -151,8 +113,7 @@ static void on_surveyed(void *context, const struct worker_result *result)
     }
     if (pin->kind == PIN_LOADER && pin->survey.is_on_fuse)
         forgo_probes(pin);
-    pin->state = PIN_POSTPONED;
-    pinned_file_advance(pin);
+    become_set(pin);
 }
 
 static void survey(struct pinned_file *pin, const struct credentials *credentials)
@@ -183,14 +144,6 @@ static void take_hold(void *context)
         pin->fd = handle_of_mapping(source->live_tid, source->start, source->end);
 }
 
-struct user *pinned_file_find_user(const struct pinned_file *pin, uint32_t pid)
-{
-    VEC_FOREACH(user, &pin->users)
-        if (user->pid == pid)
-            return user;
-    return NULL;
-}
-
 static void on_taken(void *context)
 {
     struct pinned_file *pin = context;
@@ -203,13 +156,11 @@ static void on_taken(void *context)
         give_up_source(pin);
     } else if (known) {
         pin->survey = *known;
-        pin->state = PIN_POSTPONED;
-        pinned_file_advance(pin);
+        become_set(pin);
     } else if (needs_survey(pin->kind)) {
         survey(pin, source->credentials);
     } else {
-        pin->state = PIN_SET;
-        pinned_file_advance(pin);
+        become_set(pin);
     }
 }
 
@@ -222,7 +173,7 @@ static bool is_mount_in_use(const struct pinned_file *pin)
     return false;
 }
 
-/* A short script would be over before its probes were back. Only the system's own disk is sure not
+/* To take it again would delay the next script's probes. Only the system's own disk is sure not
  * to be unmounted meanwhile. */
 static bool is_kept_unused(const struct pinned_file *pin)
 {
@@ -248,37 +199,42 @@ void pinned_file_advance(struct pinned_file *pin)
     if (pin->state == PIN_EMPTY && pin->users.count) {
         pin->source = pin->users.items[0];
         run_call(pin, take_hold, on_taken);
-    } else if (pin->state != PIN_EMPTY && !is_mount_in_use(pin)) {
-        if (pin->state == PIN_POSTPONED || !(is_kept_unused(pin) || has_stuck_user(pin)))
-            run_call(pin, let_go, on_let_go);
-    } else if (pin->state == PIN_POSTPONED && !has_stuck_user(pin)) {
-        run_call(pin, attach, on_attached);
+    } else if (pin->state == PIN_SET && !is_mount_in_use(pin) && !is_kept_unused(pin)) {
+        run_call(pin, let_go, on_let_go);
     }
+}
+
+static void put_user(struct pinned_file *pin, struct user new_user)
+{
+    struct user *user =
+        pinned_file_find_user(pin, new_user.pid)
+            ?: VEC_INSERT(&pin->users, user_position(pin, new_user.pid), (struct user){0});
+    if (new_user.credentials)
+        new_user.credentials = alloc_copy(new_user.credentials, sizeof(*new_user.credentials));
+    free(user->credentials);
+    *user = new_user;
+    pinned_file_advance(pin);
 }
 
 void pinned_file_add_user(struct pinned_file *pin, const struct process_detail *process,
                           const struct mapping_record *mapping)
 {
-    const uint32_t pid = process->sample.header.pid;
-    struct user *user = pinned_file_find_user(pin, pid) ?: VEC_PUSH(&pin->users, (struct user){0});
-    free(user->credentials);
-    *user = (struct user){.pid = pid,
-                          .live_tid = process->sample.live_tid,
-                          .uid = process->sample.uid,
-                          .start = mapping->start,
-                          .end = mapping->end,
-                          .mount = mapping->mount};
-    if (needs_survey(pin->kind))
-        user->credentials = alloc_copy(&process->credentials, sizeof(process->credentials));
-    pinned_file_advance(pin);
+    struct credentials credentials = process->credentials;
+    put_user(pin, (struct user){.pid = process->sample.header.pid,
+                                .live_tid = process->sample.live_tid,
+                                .uid = process->sample.uid,
+                                .start = mapping->start,
+                                .end = mapping->end,
+                                .mount = mapping->mount,
+                                .credentials = needs_survey(pin->kind) ? &credentials : NULL});
 }
 
-void pinned_file_leave_to_closer(const struct pinned_file *pin, struct probes_to_close *left)
+void pinned_file_add_child(struct pinned_file *pin, const struct process_sample *child)
 {
-    if (pin->state != PIN_SET || !has_stuck_user(pin))
+    const struct user *parent = pinned_file_find_user(pin, child->parent_pid);
+    if (!parent)
         return;
-    list_stuck_threads(pin, left);
-    for (size_t i = 0; i < ARRAY_SIZE(pin->links.links); i++)
-        if (file_links_fd(&pin->links, i) >= 0)
-            VEC_PUSH(&left->fds, file_links_fd(&pin->links, i));
+    struct user user = *parent;
+    user.pid = user.live_tid = child->header.pid;
+    put_user(pin, user);
 }

@@ -1,11 +1,10 @@
-/* One root or file that is pinned: how it is taken, surveyed, probed and let go. */
+/* One root or file that is pinned: how it is taken, surveyed and let go. */
 #pragma once
 
 #include "config/config.h"
 #include "file_records.h"
 #include "pool/workers.h"
 #include "service/files/interpreters.h"
-#include "service/files/probe_closer.h"
 #include "sys/blocking_calls.h"
 
 struct pin_needs {
@@ -14,6 +13,9 @@ struct pin_needs {
     struct probes *probes;
     struct workers *workers;
     struct blocking_calls *blocking_calls;
+    /* Called for each user of a file that has become ready for probes. */
+    process_handler on_ready;
+    void *context;
 };
 
 /* What all pins share. */
@@ -42,7 +44,6 @@ struct user {
 enum pin_state {
     PIN_EMPTY,
     PIN_BUSY, /* a blocking call or a worker has it */
-    PIN_POSTPONED,
     PIN_SET,
 };
 
@@ -53,15 +54,13 @@ struct pinned_file {
     struct root_key root;
     struct file_key file;
     uint32_t charged_uid;
-    uint64_t used_at; /* when it last had a user */
-    VEC(struct user) users;
+    uint64_t used_at;       /* when it last had a user */
+    VEC(struct user) users; /* by pid */
 
     /* A blocking call may use these while the pin is busy. */
     struct user source;
     int fd, namespace_fd;
     struct survey survey;
-    struct file_links links;
-    int error;
 };
 
 /* Whether a file that has been surveyed is to be probed for exceptions. */
@@ -79,5 +78,5 @@ void pinned_file_add_user(struct pinned_file *pin, const struct process_detail *
                           const struct mapping_record *mapping);
 void pinned_file_remove_user(struct pinned_file *pin, uint32_t pid, bool only_if_stale);
 
-/* Adds its probes, if they cannot safely be removed now, and the threads that are why. */
-void pinned_file_leave_to_closer(const struct pinned_file *pin, struct probes_to_close *left);
+/* A forked child uses what its parent does. */
+void pinned_file_add_child(struct pinned_file *pin, const struct process_sample *child);

@@ -12,7 +12,7 @@
 
 struct pinned_files {
     struct pin_context context;
-    VEC(struct pinned_file *) pins;
+    pin_list pins;
     struct process_detail listed; /* the process whose listing is being read */
     bool has_warned_of_limit;
 };
@@ -88,6 +88,17 @@ bool pinned_files_want_program(const struct pinned_files *files, const struct fi
     return !survey || pin_context_probes(&files->context, survey);
 }
 
+void pinned_files_add_child(struct pinned_files *files, const struct process_sample *child)
+{
+    VEC_FOREACH(pin, &files->pins)
+        pinned_file_add_child(*pin, child);
+}
+
+const pin_list *pinned_files_all(const struct pinned_files *files)
+{
+    return &files->pins;
+}
+
 void pinned_files_drop_user(struct pinned_files *files, uint32_t pid)
 {
     VEC_FOREACH(pin, &files->pins)
@@ -98,7 +109,7 @@ void pinned_files_tick(struct pinned_files *files)
 {
     for (size_t i = files->pins.count; i-- > 0;) {
         struct pinned_file *pin = files->pins.items[i];
-        if (pin->state == PIN_POSTPONED || pin->kind >= PIN_LOADER)
+        if (pin->kind == PIN_INTERPRETER)
             pinned_file_advance(pin);
         if (pin->state == PIN_EMPTY && !pin->users.count) {
             pinned_file_free(pin);
@@ -148,19 +159,6 @@ struct pinned_files *pinned_files_new(const struct pin_needs *needs)
 void pinned_files_freeze(struct pinned_files *files)
 {
     files->context.is_stopping = true;
-}
-
-void pinned_files_stop(const struct pinned_files *files)
-{
-    struct probes_to_close left = {0};
-    VEC_FOREACH(pin, &files->pins)
-        pinned_file_leave_to_closer(*pin, &left);
-    if (left.fds.count && probe_closer_start(&left) == 0)
-        log_info("thread %u is stuck in the kernel: mlmon-closer stays, to remove the probes "
-                 "when that is safe",
-                 left.stuck_tids.items[0]);
-    VEC_FREE(&left.fds);
-    VEC_FREE(&left.stuck_tids);
 }
 
 void pinned_files_free(struct pinned_files *files)

@@ -1,18 +1,17 @@
 /* Holds what would be gone by the time a crash is read (a container's root, a deleted library),
- * and the probes on each C library. It lets go as soon as the last user has, so that no mount is
+ * and the files that probes go into. It lets go as soon as the last user has, so that no mount is
  * kept busy. */
 #pragma once
 
 #include "service/files/pinned_file.h"
+
+typedef VEC(struct pinned_file *) pin_list;
 
 struct pinned_files *pinned_files_new(const struct pin_needs *needs);
 void pinned_files_free(struct pinned_files *files);
 
 /* From now on it pins nothing new. */
 void pinned_files_freeze(struct pinned_files *files);
-
-/* Hands on the probes that cannot safely be removed now. Call it before the daemon ends. */
-void pinned_files_stop(const struct pinned_files *files);
 
 /* A listing is pinned_files_begin(), pinned_files_use() for each file to hold, and
  * pinned_files_end(), which drops the process from all that it no longer uses. */
@@ -26,7 +25,10 @@ void pinned_files_end(struct pinned_files *files, uint32_t pid);
 bool pinned_files_want_program(const struct pinned_files *files, const struct file_key *file,
                                struct watched_process *process);
 
+void pinned_files_add_child(struct pinned_files *files, const struct process_sample *child);
 void pinned_files_drop_user(struct pinned_files *files, uint32_t pid);
+
+const pin_list *pinned_files_all(const struct pinned_files *files);
 
 /* Takes up what had to wait. */
 void pinned_files_tick(struct pinned_files *files);

@@ -56,7 +56,8 @@ void tripwires_arm(struct tripwires *tripwires, const struct watched_process *pr
         if (wire->tid == tid)
             remove_wire(tripwires, i);
     }
-    if (!return_slot || process->is_traced || tripwires->wires.count == MAX_WIRES)
+    if (!return_slot || process->is_traced || process->is_translated ||
+        tripwires->wires.count == MAX_WIRES)
         return;
     struct wire *wire = *VEC_PUSH(&tripwires->wires, NEW(struct wire));
     *wire = (struct wire){tripwires->calls, process->sample, tid, return_slot, .is_arming = true};

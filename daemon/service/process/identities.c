@@ -9,6 +9,7 @@
 #define USERS_KEPT 4096
 #define MAX_READING 64
 #define MAX_USER_LOOKUPS 8
+#define AGE_WORTH_A_WORKER (60 * MILLISECOND)
 
 struct user {
     uint32_t uid;
@@ -93,7 +94,8 @@ void identities_learn(struct identities *identities, struct watched_process *pro
         identity_complete(&process->environment, &parent->environment);
         return;
     }
-    if (identities->reading == MAX_READING)
+    if (identities->reading == MAX_READING ||
+        clock_monotonic() < process->sample.start_ns / 1000 + AGE_WORTH_A_WORKER)
         return;
     process->has_environment = true;
     identities->reading++;

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
+#define TIME_TO_LOAD MILLISECOND
 #define SHORTEST_INTERVAL (20 * MILLISECOND)
 #define LONGEST_INTERVAL (60 * SECOND)
 #define SMALLEST_INTERPRETER MIB
@@ -14,6 +15,9 @@ static const char loader_files[] =
 static const char job_files[] = "python|python[23]*|libpython[23]*|platform-python*|"
                                 "libgomp*|libomp*|libiomp*|libmpi*|"
                                 "libcuda*|libnccl*|libamdhip*|librccl*";
+
+static const char translator_files[] = "*-amd64-linux|*-arm64-linux|*-x86-linux|vgpreload_*|"
+                                       "libdynamorio*|pinbin";
 
 bool library_is_loader(const char *path)
 {
@@ -50,7 +54,10 @@ void libraries_add(struct watched_process *process, const char *path, bool is_ma
 {
     if (is_main_program)
         string_replace(&process->exe, string_copy(path));
-    process->is_job = process->is_job || string_matches(path_base_name(path), job_files);
+    const char *name = path_base_name(path);
+    process->is_job |= string_matches(name, job_files);
+    process->is_translated |= string_matches(name, translator_files);
+    process->has_c_library |= string_matches(name, "libc.so.6|libc-2.*.so|ld-musl-*");
 }
 
 /* A young process's loader may still be at work, and nothing announces that a job's library was
@@ -58,7 +65,7 @@ void libraries_add(struct watched_process *process, const char *path, bool is_ma
 void libraries_end(struct watched_process *process)
 {
     const uint64_t known_for = process->listed_at - process->first_seen;
+    const uint64_t shortest = process->has_c_library ? SHORTEST_INTERVAL : TIME_TO_LOAD;
     if (process->is_job || known_for < START_UP_TIME)
-        process->list_at =
-            process->listed_at + MIN(MAX(known_for, SHORTEST_INTERVAL), LONGEST_INTERVAL);
+        process->list_at = process->listed_at + MIN(MAX(known_for, shortest), LONGEST_INTERVAL);
 }

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "model/records.h"
 
 static size_t process_position(const struct table *table, uint32_t pid)
@@ -104,6 +105,7 @@ struct watched_process *table_add(struct table *table, const struct process_samp
         restart_process(process, sample, now);
     else if (process->sample.exec_count == sample->exec_count)
         process->sample = *sample;
+    process->is_traced = process->sample.is_traced;
     process->scan = table->scan;
     return process;
 }
@@ -160,7 +162,7 @@ void table_add_processes(struct table *table, const void *records, size_t size, 
         if (record.header.type == RECORD_PROCESS_SAMPLE) {
             const struct process_sample sample = RECORD_AS(process_sample, &record);
             struct watched_process *process = table_add(table, &sample, now);
-            process->is_traced = sample.is_traced;
+            process->holds_mmap_lock = sample.holds_mmap_lock;
             process->catches_termination = sample.catches_termination;
             process->stop_signal = sample.stop_signal;
             process->newly_printed_bytes =
@@ -201,6 +203,19 @@ void table_forget_unseen(struct table *table)
             table_forget(table, table->processes.items[i]->pid);
 }
 
+static char *tell_unseen_loads(const struct watched_process *watched)
+{
+    const struct probing *probing = &watched->probing;
+    const char *usual =
+        watched->is_job || probing->was_job_before ? "it had no probes" : "it is not a job";
+    const uint64_t started_at = watched->sample.start_ns / 1000;
+    if (probing->sees_loads)
+        return string_format(
+            "those of its first %s",
+            duration_format(MAX(probing->attached_at, started_at) - started_at + MILLISECOND).text);
+    return string_format("all, since %s", string_or(probing->obstacle, usual));
+}
+
 void table_report(const struct watched_process *watched, uint64_t patience, uint64_t now,
                   struct process *process)
 {
@@ -210,6 +225,7 @@ void table_report(const struct watched_process *watched, uint64_t patience, uint
     if (!process->command)
         process->command = string_copy(watched->loads.command);
     load_history_report(&watched->loads, now, process);
+    string_replace(&process->unseen_loads, tell_unseen_loads(watched));
     process->threads_left_behind = watched->threads_left_behind;
 
     VEC_FOREACH(thread, &process->threads) {

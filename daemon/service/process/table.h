@@ -23,22 +23,33 @@ struct thread_finding {
     char *why;
 };
 
+/* How a process stands with the probes on dlopen and exceptions. */
+struct probing {
+    uint64_t attached_at; /* the latest of them */
+    bool sees_loads;
+    const char *obstacle; /* to that */
+    bool is_waiting;      /* for a probe that it should have */
+    bool was_traced;
+    bool was_job_before; /* its program, in an earlier run */
+};
+
 struct watched_process {
     uint32_t pid;
     uint32_t scan; /* the last one that saw it */
     struct process_sample sample;
-    bool is_traced, catches_termination;
+    bool is_traced, catches_termination, holds_mmap_lock;
     uint8_t stop_signal;
     uint64_t first_seen;
     uint64_t cpu_ns;       /* so far in this scan */
     uint32_t cpu_permille; /* between the last two */
     bool is_paused;
     uint64_t resumed_at; /* its threads' clocks were restarted then */
-    bool has_crashed, has_exited;
+    bool has_crashed, has_raised, has_exited;
     int exit_status;                    /* as from wait() */
     uint32_t hang_count;                /* reported so far */
     VEC(struct watched_thread) threads; /* by tid */
     struct load_history loads;
+    struct probing probing;
     uint32_t threads_left_behind; /* by the fork that made it, if it has not called exec since */
     struct sent_signal latest_signal; /* once it has exited */
     uint64_t printed_bytes, newly_printed_bytes;
@@ -49,6 +60,8 @@ struct watched_process {
     char *exe;
     bool is_job, has_placement, has_environment;
     bool is_ignored, is_job_by_choice; /* as configured */
+    bool has_c_library;
+    bool is_translated; /* valgrind or its like runs its code */
     string_list cgroups;
     struct identity placement;
     struct identity environment; /* from a worker, soon after it became a job */

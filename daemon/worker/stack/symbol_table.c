@@ -171,7 +171,7 @@ void symbol_table_find(Elf *elf, struct elf_symbol *symbols, size_t count)
     find_in_table(elf, open_table(elf, SHT_SYMTAB), no_versions, symbols, count);
 }
 
-bool symbol_table_has_jump_slot(Elf *elf, const char *wanted)
+uint64_t symbol_table_jump_slot(Elf *elf, const char *wanted)
 {
     const struct table table = open_table(elf, SHT_DYNSYM);
     struct cursor slots = elf_file_section_bytes(elf_file_section(elf, ".rela.plt"));
@@ -183,7 +183,7 @@ bool symbol_table_has_jump_slot(Elf *elf, const char *wanted)
             cursor_read(&symbols, &symbol, sizeof(symbol)) &&
             name_of(&table, &symbol, &name) == strlen(wanted) &&
             memcmp(name, wanted, strlen(wanted)) == 0)
-            return true;
+            return slot.r_offset;
     }
-    return false;
+    return 0;
 }

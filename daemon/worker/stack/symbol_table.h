@@ -37,5 +37,5 @@ void symbol_table_visit_functions(Elf *elf, function_visitor visit, void *contex
 /* Fills in those symbols that have no address yet. */
 void symbol_table_find(Elf *elf, struct elf_symbol *symbols, size_t count);
 
-/* Whether the file calls that function through its PLT, so that another file can supply it. */
-bool symbol_table_has_jump_slot(Elf *elf, const char *wanted);
+/* The address of the pointer through which the file's PLT calls that function, or 0. */
+uint64_t symbol_table_jump_slot(Elf *elf, const char *wanted);

@@ -100,7 +100,7 @@ int python_survey(int fd, struct survey *survey)
 
     survey->walk = describe_exceptions(&binary.layout);
     if (binary.layout.version >= PYTHON_VERSION(3, 8))
-        survey->exception_sites = python_find_exception_sites(elf);
+        survey->walk.sites = python_find_exception_sites(elf);
     walk->head = (int64_t)(binary.head - file_start);
     if (binary.gil || binary.current_thread) {
         walk->globals = (int64_t)((binary.gil ? binary.gil : binary.current_thread) - file_start);
