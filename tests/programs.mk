@@ -21,6 +21,12 @@ endef
 $(eval $(call job_rules,c,gcc))
 $(eval $(call job_rules,cc,g++))
 
+# With an OpenMP runtime it is a job, and so gets probes.
+JOB_PROGRAMS += $(BUILD)/tests/programs/job_load
+$(BUILD)/tests/programs/job_load: tests/programs/load.c tests/programs/steps.h
+	@mkdir -p $(@D)
+	$(quietly)gcc $(JOB_FLAGS) -o $@ $< -Wl,--no-as-needed -lgomp
+
 .PHONY: test-programs
 test-programs: $(JOB_PROGRAMS)
 

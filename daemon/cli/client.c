@@ -86,9 +86,10 @@ int client_node(const char *socket_path, struct node *node, char **refusal)
                    refusal);
 }
 
-int client_dump(const char *socket_path, uint32_t pid, struct process *process, char **refusal)
+int client_dump(const char *socket_path, uint32_t pid, enum dump_depth depth,
+                struct process *process, char **refusal)
 {
-    return ask_for(socket_path, &(struct request){.kind = REQUEST_DUMP, .pid = pid},
+    return ask_for(socket_path, &(struct request){.kind = REQUEST_DUMP, .depth = depth, .pid = pid},
                    &process_schema, process, refusal);
 }
 

@@ -1,6 +1,7 @@
 /* mlmon dump: all threads of a live process. */
 #include "cli/lone_dump.h"
 
+#include "base/log.h"
 #include "cli/cli.h"
 #include "cli/client.h"
 #include "format/text.h"
@@ -11,11 +12,13 @@ static const char help[] =
     "Shows what every thread of a process is doing, without stopping it.\n"
     "Without root it needs the service, and a process that you could trace.\n"
     "\n"
-    "      --full  fold and hide no frames\n"
-    "      --json  print JSON\n"
-    "  -h, --help  show this help\n";
+    "      --python  show Python frames only, which is quickest\n"
+    "      --full    fold and hide no frames, and add the C library's source lines\n"
+    "      --json    print JSON\n"
+    "  -h, --help    show this help\n";
 
 static const struct option options[] = {
+    {"python", no_argument, NULL, 'P'},
     {"full", no_argument, NULL, 'F'},
     {"json", no_argument, NULL, 'J'},
     {"help", no_argument, NULL, 'h'},
@@ -23,25 +26,27 @@ static const struct option options[] = {
 };
 
 /* The service also knows the process's history. Root can do without it. */
-static int read_process(uint32_t pid, struct process *process)
+static int read_process(uint32_t pid, enum dump_depth depth, struct process *process)
 {
     AUTO_FREE char *refusal = NULL;
-    const int result = client_dump(CONTROL_SOCKET, pid, process, &refusal);
+    const int result = client_dump(CONTROL_SOCKET, pid, depth, process, &refusal);
     if (result == 0)
         return 0;
-    return geteuid() == 0 ? dump_process(pid, process) : cli_explain_service_error(result, refusal);
+    return geteuid() == 0 ? dump_process(pid, depth, process)
+                          : cli_explain_service_error(result, refusal);
 }
 
 int verb_dump(int argc, char **argv)
 {
     struct text_style style = {.colour = cli_wants_colour(STDOUT_FILENO)};
-    bool wants_json = false;
+    bool wants_json = false, wants_python = false;
     for (int option; (option = cli_next_option(argc, argv, "h", options)) != -1;) {
         if (option == 'h')
             return cli_print(help);
         if (option == '?')
             return EXIT_USAGE;
         style.full |= option == 'F';
+        wants_python |= option == 'P';
         wants_json |= option == 'J';
     }
     uint32_t pid;
@@ -51,8 +56,15 @@ int verb_dump(int argc, char **argv)
         return EXIT_USAGE;
 
     AUTO(process_clear) struct process process = {0};
-    if (read_process(pid, &process) < 0)
+    const enum dump_depth depth = wants_python               ? DUMP_PYTHON
+                                  : style.full || wants_json ? DUMP_FULL
+                                                             : DUMP_BRIEF;
+    if (read_process(pid, depth, &process) < 0)
         return EXIT_FAILURE;
+    if (wants_python && !process.python_version && !process.remarks.count) {
+        log_error("pid %u runs no Python: leave out --python", pid);
+        return EXIT_FAILURE;
+    }
     if (wants_json)
         return cli_print_json(&process_schema, &process);
     AUTO_TEXT struct text text = {0};

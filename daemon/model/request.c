@@ -3,8 +3,11 @@
 static const char *const request_kind_names[] = {"unknown",  "node",    "dump",
                                                  "incident", "journal", NULL};
 
+static const char *const depth_names[] = {"full", "brief", "python", NULL};
+
 static const struct field request_fields[] = {
     FIELD(request, kind, ENUM, .names = request_kind_names),
+    FIELD(request, depth, ENUM, .names = depth_names),
     FIELD(request, pid, U32),
     FIELD(request, id, STRING),
     FIELD(request, job, STRING),
@@ -22,4 +25,11 @@ DEFINE_SCHEMA(request);
 void request_clear(struct request *request)
 {
     schema_clear(&request_schema, request);
+}
+
+enum worker_task dump_task(enum dump_depth depth)
+{
+    return depth == DUMP_PYTHON  ? TASK_PYTHON_DUMP
+           : depth == DUMP_BRIEF ? TASK_BRIEF_DUMP
+                                 : TASK_DUMP;
 }

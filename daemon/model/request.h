@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/schema.h"
+#include "model/worker_protocol.h"
 
 #define CONTROL_SOCKET "/run/mlmon/control"
 #define MAX_REQUEST_SIZE 1024
@@ -15,8 +16,15 @@ enum request_kind {
     REQUEST_JOURNAL,  /* with entries in the form of report/relay.h */
 };
 
+enum dump_depth {
+    DUMP_FULL,
+    DUMP_BRIEF, /* without the C library's source lines and inlined calls */
+    DUMP_PYTHON,
+};
+
 struct request {
     enum request_kind kind;
+    enum dump_depth depth;
     uint32_t pid;
     char *id; /* for the journal, a prefix */
     char *job, *incident_kind, *host, *user_id;
@@ -28,3 +36,5 @@ struct request {
 extern const struct schema request_schema;
 
 void request_clear(struct request *request);
+
+enum worker_task dump_task(enum dump_depth depth);

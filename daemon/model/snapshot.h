@@ -60,8 +60,9 @@ struct snapshot {
     bool is_dead;
     bool is_caught;       /* a handler took the signal, and then called exit() */
     bool is_of_exception; /* it has no signal, and only the main thread */
-    bool wants_evidence;
-    struct signal_facts signal; /* that killed it */
+    bool wants_evidence, wants_only_python;
+    bool skips_c_library_source; /* unpacking its DWARF would be half of the work */
+    struct signal_facts signal;  /* that killed it */
     uint32_t signal_tid;
     uint64_t signal_time_ns;
     char *stderr_path;

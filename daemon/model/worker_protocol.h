@@ -27,4 +27,6 @@ enum worker_task {
     TASK_CLOSE_NAMES,  /* the same, for names that are close to it */
     TASK_CALLS,        /* the records of traced calls; the descriptors as for a death */
     TASK_GPUS,         /* the driver's list of GPUs; no input */
+    TASK_BRIEF_DUMP,   /* a dump without the C library's source lines */
+    TASK_PYTHON_DUMP,  /* of Python frames only; without a descriptor it reads procfs */
 };

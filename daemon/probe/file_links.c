@@ -2,11 +2,15 @@
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
+#include "base/vec.h"
 #include "sys/io.h"
+
+#define CLOSER_STACK_SIZE (128 * KIB)
 
 /* BPF_TRACE_UPROBE_MULTI and its part of bpf_attr, which the oldest headers that we build with
  * lack. */
@@ -94,8 +98,31 @@ int file_links_attach(struct file_links *links, uint32_t pid, int file_fd,
     return 0;
 }
 
-void file_links_detach(struct file_links *links)
+static void *close_link(void *fd)
 {
-    while (links->count)
-        close(links->fds[--links->count]);
+    closep(fd);
+    return NULL;
+}
+
+/* Each close waits for a grace period of up to 100 ms, which those that wait together share. */
+void file_links_detach(struct file_links *files, size_t count)
+{
+    VEC(pthread_t) threads = {0};
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, CLOSER_STACK_SIZE);
+    for (struct file_links *links = files; links < files + count; links++) {
+        while (links->count) {
+            int *fd = &links->fds[--links->count];
+            pthread_t thread;
+            if (file_links_are_quick() && pthread_create(&thread, &attributes, close_link, fd) == 0)
+                VEC_PUSH(&threads, thread);
+            else
+                close_link(fd);
+        }
+    }
+    VEC_FOREACH(thread, &threads)
+        pthread_join(*thread, NULL);
+    VEC_FREE(&threads);
+    pthread_attr_destroy(&attributes);
 }

@@ -48,4 +48,4 @@ void file_links_prepare(struct bpf_object *object, bool can_sleep);
 /* These two wait for every process that maps the file: keep them off the event loop. */
 int file_links_attach(struct file_links *links, uint32_t pid, int file_fd,
                       const struct probe_site *sites, size_t count);
-void file_links_detach(struct file_links *links);
+void file_links_detach(struct file_links *files, size_t count);

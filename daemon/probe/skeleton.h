@@ -19,9 +19,9 @@ int probe_setup_init(struct probe_setup *setup, uint32_t ancestor);
 /* Gives an opened object the shared maps. */
 int probe_prepare(struct bpf_object *object, const struct probe_setup *setup);
 
-#define SKELETON_LOAD(skeleton, setup)                                                             \
-    ((skeleton)->rodata->scope = (setup)->scope,                                                   \
-     probe_prepare((skeleton)->obj, setup) ?: bpf_object__load_skeleton((skeleton)->skeleton))
+#define SKELETON_LOAD(opened, setup)                                                               \
+    ((opened)->rodata->scope = (setup)->scope,                                                     \
+     probe_prepare((opened)->obj, setup) ?: bpf_object__load_skeleton((opened)->skeleton))
 
 /* Runs an attached iterator to its end, and appends its output. */
 int probe_iterate(int link_fd, struct text *output);

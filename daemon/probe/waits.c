@@ -8,11 +8,13 @@ void waits_close(struct waits_bpf *waits)
     waits_bpf__destroy(waits);
 }
 
-int waits_open(const struct probe_setup *setup, struct waits_bpf **waits)
+static int load(const struct probe_setup *setup, bool with_sampler, struct waits_bpf **waits)
 {
     AUTO(waits_closep) struct waits_bpf *skeleton = waits_bpf__open();
+    if (skeleton)
+        bpf_program__set_autoload(skeleton->progs.sample_threads, with_sampler);
     int result = skeleton ? SKELETON_LOAD(skeleton, setup) : -errno;
-    if (result == 0) {
+    if (result == 0 && with_sampler) {
         skeleton->links.sample_threads = bpf_program__attach(skeleton->progs.sample_threads);
         result = skeleton->links.sample_threads ? 0 : -errno;
     }
@@ -24,6 +26,16 @@ int waits_open(const struct probe_setup *setup, struct waits_bpf **waits)
                                    "5.15 or later; MLMON_DEBUG=1 shows the details");
     *waits = TAKE(skeleton);
     return 0;
+}
+
+int waits_open(const struct probe_setup *setup, struct waits_bpf **waits)
+{
+    return load(setup, true, waits);
+}
+
+int waits_open_describer(const struct probe_setup *setup, struct waits_bpf **waits)
+{
+    return load(setup, false, waits);
 }
 
 int waits_sample(struct waits_bpf *waits, struct text *records)

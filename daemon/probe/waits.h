@@ -7,6 +7,8 @@ struct waits_bpf;
 
 /* Logs a failure: nothing works without these. */
 int waits_open(const struct probe_setup *setup, struct waits_bpf **waits);
+/* Quicker, and cannot sample. */
+int waits_open_describer(const struct probe_setup *setup, struct waits_bpf **waits);
 void waits_close(struct waits_bpf *waits);
 DEFINE_POINTER_CLEANUP(struct waits_bpf *, waits_close)
 

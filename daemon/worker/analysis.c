@@ -183,6 +183,29 @@ static void analyse_exception(struct snapshot *snapshot, struct cursor records,
     add_identity(snapshot, process);
 }
 
+void analyse_python(struct snapshot *snapshot, struct process *process)
+{
+    AUTO(native_freep) struct native *native = native_new(snapshot);
+    AUTO(python_closep) struct python *python = python_open(snapshot, native);
+    process->python_version = python ? string_copy(python_version(python)) : NULL;
+    VEC_FOREACH(source, &snapshot->threads) {
+        struct stack stack = {0};
+        if (python)
+            python_merge(python, source, &stack);
+        if (!stack.frames.count)
+            continue;
+        const bool holds_gil = python_gil_use(python, source, &stack).holds;
+        VEC_PUSH(&process->threads,
+                 (struct thread){.tid = source->detail.sample.tid,
+                                 .name = string_copy_n(source->detail.comm, COMM_SIZE),
+                                 .python_name = python_thread_name(python, source),
+                                 .state = source->detail.sample.state,
+                                 .holds_gil = holds_gil,
+                                 .stack = process_add_stack(process, &stack)});
+    }
+    add_identity(snapshot, process);
+}
+
 void analyse(struct snapshot *snapshot, struct cursor records, struct process *process)
 {
     if (snapshot->is_of_exception) {

@@ -10,3 +10,6 @@ void analyse_without_stacks(struct snapshot *snapshot, struct process *process);
 
 /* Everything. `records` is the worker's input. */
 void analyse(struct snapshot *snapshot, struct cursor records, struct process *process);
+
+/* Only the threads that have Python frames, with only those. */
+void analyse_python(struct snapshot *snapshot, struct process *process);

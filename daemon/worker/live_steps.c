@@ -7,7 +7,7 @@
 #include "worker/capture/modules.h"
 #include "worker/confine.h"
 
-int live_describe(uint32_t pid, struct text *records)
+int live_describe(uint32_t pid, UNUSED bool with_threads, struct text *records)
 {
     return waits_describe(FIRST_WORKER_FD, pid, records);
 }

@@ -4,7 +4,7 @@
 #include "worker/capture/live.h"
 
 /* A process_describer that uses the BPF program at FIRST_WORKER_FD. */
-int live_describe(uint32_t pid, struct text *records);
+int live_describe(uint32_t pid, bool with_threads, struct text *records);
 
 /* Closes what needed privilege, and becomes the job's user in its root. `own_fds` gets this
  * worker's /proc/self/fd, which cannot be reached from there. */

@@ -17,6 +17,7 @@
 #include "worker/capture/live.h"
 #include "worker/capture/modules.h"
 #include "worker/capture/patience.h"
+#include "worker/capture/proc_threads.h"
 #include "worker/capture/stderr_tail.h"
 #include "worker/capture/targets.h"
 #include "worker/confine.h"
@@ -69,7 +70,9 @@ static int send_calls(struct snapshot *snapshot, struct cursor records)
 static int read_live(uint32_t pid, struct cursor records, enum worker_task task)
 {
     const bool wants_stacks = task != TASK_GLANCE;
-    AUTO(snapshot_clear) struct snapshot snapshot = {.wants_evidence = task != TASK_DUMP};
+    AUTO(snapshot_clear)
+    struct snapshot snapshot = {.wants_evidence = task == TASK_EXAMINE || task == TASK_GLANCE,
+                                .skips_c_library_source = task == TASK_BRIEF_DUMP};
     AUTO(live_capture_clear) struct live_capture capture = LIVE_CAPTURE(&snapshot, live_describe);
     int result = live_list_threads(&capture, pid) ?: requester_may_trace(records, capture.proc_fd);
     if (result == 0 && wants_stacks)
@@ -92,6 +95,27 @@ static int read_live(uint32_t pid, struct cursor records, enum worker_task task)
     if (result < 0 || !wants_stacks)
         return result;
     return live_open_files(&capture, &own_fds) ?: send_everything(&snapshot, records);
+}
+
+static int read_python(uint32_t pid, struct cursor records, process_describer describer)
+{
+    AUTO(snapshot_clear) struct snapshot snapshot = {.wants_only_python = true};
+    AUTO(live_capture_clear) struct live_capture capture = LIVE_CAPTURE(&snapshot, describer);
+    AUTO_CLOSE int own_fds = -1;
+    int result = live_list_threads(&capture, pid)
+                     ?: requester_may_trace(records, capture.proc_fd)
+                     ?: live_open_memory(&capture)
+                     ?: requester_may_trace(records, capture.proc_fd);
+    if (result < 0)
+        return result;
+    python_drop_other_modules(&snapshot);
+    live_find_modules(&capture);
+    result = live_become_user(&capture, &own_fds) ?: live_open_files(&capture, &own_fds);
+    if (result < 0)
+        return result;
+    AUTO(process_clear) struct process process = {0};
+    analyse_python(&snapshot, &process);
+    return send_line(schema_to_text(&process_schema, &process));
 }
 
 static bool is_directory(int fd)
@@ -215,6 +239,8 @@ static int run_task(int argc, char **argv)
         return -list_gpus();
     if (task == TASK_SURVEY)
         return -survey(records);
+    if (task == TASK_PYTHON_DUMP)
+        return -read_python(pid, records, fd_count ? live_describe : proc_describe);
     return -read_live(pid, records, task);
 }
 

@@ -1,12 +1,13 @@
 """The configuration file, its drop-ins, and reloading them."""
-import os
 import re
+import os
 import signal
 from pathlib import Path
 
 import pytest
 
 from harness import bed
+from harness.probes import probed_files
 from harness.waiting import wait_until
 
 
@@ -22,12 +23,6 @@ def drop_in(config, name, text):
     path = Path(f"{config}.d") / name
     path.write_text(text)
     return path
-
-
-def perf_events(daemon):
-    """A probe on dlopen is the daemon's only perf event."""
-    folder = Path(f"/proc/{daemon.job.pid}/fd")
-    return sum("perf_event" in os.path.realpath(fd) for fd in folder.iterdir())
 
 
 def test_sample_file_is_good_with_every_default_spelled_out(mlmon, config):
@@ -85,7 +80,7 @@ def test_ignored_processes_leave_no_incident(start_daemon, config, journal, jobs
     daemon = start_daemon("--config", config)
     jobs.start(programs("deadlock", copy_as="quiet-hang"), "mutex")
     jobs.start(programs("crash", copy_as="quiet-crash")).wait()
-    jobs.start(programs("load", copy_as="quiet-load"), "open", "libcudnn.so.1", "fail").wait()
+    jobs.start(programs("job_load", copy_as="quiet-load"), "open", "libcudnn.so.1", "fail").wait()
     jobs.start(programs("crash"), uid=bed.NOBODY).wait()
     loud = jobs.start(programs("crash", copy_as="loud"), uid=bed.NOBODY)
 
@@ -127,10 +122,10 @@ def test_cgroup_is_ignored(start_daemon, config, journal, jobs, programs):
 
 def test_reload_switches_probes_off_and_on(start_daemon, config, journal, jobs, programs):
     daemon = start_daemon("--config", config)
-    assert perf_events(daemon)
+    probed = jobs.start(programs("job_load"), "probed", "wait").ready()
     config.write_text("dlopen = no\nexceptions = no\ncrashes = no\nhangs = no\n")
     daemon.reload()
-    wait_until(lambda: not perf_events(daemon), "the probes to go")
+    wait_until(lambda: not probed_files(probed.pid), "the probes to go")
     unseen = jobs.start(programs("crash"))
     unseen.wait()
     hung = jobs.start(programs("deadlock"), "mutex")
@@ -138,7 +133,7 @@ def test_reload_switches_probes_off_and_on(start_daemon, config, journal, jobs, 
     config.write_text("")
     daemon.reload()
     journal.wait_for("hang", hung.pid)
-    job = jobs.start(programs("load"), "open", "libgone.so", "crash")
+    job = jobs.start(programs("job_load"), "probed", "open", "libgone.so", "crash")
     assert journal.wait_for("crash", job.pid).process["failed_loads"][0]["library"] == "libgone.so"
     assert not journal.incidents(pid=unseen.pid)
 

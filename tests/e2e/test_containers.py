@@ -34,7 +34,7 @@ WAYS_IN = {
 @pytest.fixture
 def image(workdir, jobs, programs):
     image = Image(workdir / "bundle", jobs)
-    for name in ("crash", "deadlock", "load", "libinit_crash.so"):
+    for name in ("crash", "deadlock", "job_load", "libinit_crash.so"):
         image.add(programs(name))
     yield image
     image.remove()
@@ -113,7 +113,7 @@ def test_lock_owners(daemon, journal, contain):
 
 
 def test_loads_through_the_containers_libc(daemon, journal, contain):
-    job = contain("/app/load", "wait", "open", MISSING, "open", "/app/libinit_crash.so").ready()
+    job = contain("/app/job_load", "wait", "open", MISSING, "open", "/app/libinit_crash.so").ready()
     daemon.settle()
     job.proceed()
 
@@ -129,7 +129,7 @@ def test_two_containers_of_one_image(first_ends, daemon, journal, jobs, workdir,
 
     def start(image, *steps):
         image.mount()
-        job = jobs.start("unshare", *NAMESPACES, image.root, "/app/load", "wait", *steps).ready()
+        job = jobs.start("unshare", *NAMESPACES, image.root, "/app/job_load", "wait", *steps).ready()
         daemon.settle()
         return job
 
@@ -145,7 +145,7 @@ def test_two_containers_of_one_image(first_ends, daemon, journal, jobs, workdir,
 
 
 def test_the_root_unmounts_before_the_daemon_lets_go(daemon, image, contain):
-    job = contain("/app/load", "wait").ready()
+    job = contain("/app/job_load", "wait").ready()
     daemon.settle()
 
     daemon.job.signal(signal.SIGSTOP)

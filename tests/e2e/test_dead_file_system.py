@@ -270,7 +270,7 @@ def test_probes_stay_until_that_lock_is_free(start, hold_mmap_lock, store, jobs,
 
 def test_c_library_on_fuse_is_not_probed(daemon, store, jobs, programs, journal):
     libc = store.put(os.path.realpath("/lib/x86_64-linux-gnu/libc.so.6"))
-    job = jobs.start(programs("load"), "wait", "crash", env={"LD_PRELOAD": str(libc)}).ready()
+    job = jobs.start(programs("job_load"), "wait", "crash", env={"LD_PRELOAD": str(libc)}).ready()
 
     wait_until(lambda: f"pid {job.pid} is on FUSE" in daemon.job.output + journal.text(),
                "the daemon to say so")

@@ -17,7 +17,7 @@ def failures(incident):
 @pytest.mark.parametrize("kind", ["crash", "hang"])
 def test_trouble_under_dlopen_names_the_library(kind, daemon, journal, jobs, programs):
     library = programs(f"libinit_{kind}.so")
-    job = jobs.start(programs("load"), "open", library)
+    job = jobs.start(programs("job_load"), "probed", "open", library)
 
     incident = journal.wait_for(kind, job.pid)
     assert loading(incident) == [str(library)]
@@ -25,14 +25,14 @@ def test_trouble_under_dlopen_names_the_library(kind, daemon, journal, jobs, pro
 
 
 def test_finished_load_is_not_blamed(daemon, journal, jobs, programs):
-    job = jobs.start(programs("load"), "open", programs("libfault.so"), "call", "fault_in_library")
+    job = jobs.start(programs("job_load"), "probed", "open", programs("libfault.so"), "call", "fault_in_library")
 
     incident = journal.wait_for("crash", job.pid)
     assert (loading(incident), failures(incident)) == ([], {})
 
 
 def test_failed_load_rides_along_in_a_crash(daemon, journal, jobs, programs):
-    job = jobs.start(programs("load"), "open", MISSING, "open", "libmemkind.so", "crash")
+    job = jobs.start(programs("job_load"), "probed", "open", MISSING, "open", "libmemkind.so", "crash")
 
     [(library, failure)] = failures(journal.wait_for("crash", job.pid)).items()
     assert library == MISSING
@@ -41,13 +41,13 @@ def test_failed_load_rides_along_in_a_crash(daemon, journal, jobs, programs):
 
 
 def test_failed_load_rides_along_in_a_hang(daemon, journal, jobs, programs):
-    job = jobs.start(programs("load"), "open", MISSING, "open", programs("libinit_hang.so"))
+    job = jobs.start(programs("job_load"), "probed", "open", MISSING, "open", programs("libinit_hang.so"))
 
     assert list(failures(journal.wait_for("hang", job.pid))) == [MISSING]
 
 
 def test_failed_load_is_a_note_when_the_process_fails(daemon, journal, jobs, programs):
-    job = jobs.start(programs("load"), "open", MISSING, "fail")
+    job = jobs.start(programs("job_load"), "probed", "open", MISSING, "fail")
 
     incident = journal.wait_for("load-failure", job.pid)
     assert MISSING in incident.message
@@ -55,15 +55,15 @@ def test_failed_load_is_a_note_when_the_process_fails(daemon, journal, jobs, pro
 
 
 def test_failed_load_is_quiet_when_the_process_succeeds(daemon, journal, jobs, programs):
-    assert jobs.start(programs("load"), "open", MISSING).wait() == 0
+    assert jobs.start(programs("job_load"), "probed", "open", MISSING).wait() == 0
 
     daemon.settle()
     assert journal.incidents() == []
 
 
 def test_optional_library_is_not_blamed_for_an_exit(daemon, journal, jobs, programs):
-    assert jobs.start(programs("load"), "open", "libmemkind.so", "fail").wait() == 1
-    job = jobs.start(programs("load"), "open", MISSING, "open", "libarcher.so", "fail")
+    assert jobs.start(programs("job_load"), "probed", "open", "libmemkind.so", "fail").wait() == 1
+    job = jobs.start(programs("job_load"), "probed", "open", MISSING, "open", "libarcher.so", "fail")
 
     assert f"cannot load {MISSING}" in journal.wait_for("load-failure", job.pid).message
     daemon.settle()
@@ -73,13 +73,13 @@ def test_optional_library_is_not_blamed_for_an_exit(daemon, journal, jobs, progr
 def test_optional_plugin_that_lacks_a_gpu_library_is_blamed(daemon, journal, jobs, programs):
     stub = programs.compile("stub.so", "int cuda;", f"-Wl,-soname,{GPU_LIBRARY}")
     plugin = programs.compile("libnccl-net.so", "extern int cuda; int *use = &cuda;", stub)
-    job = jobs.start(programs("load"), "open", plugin, "fail")
+    job = jobs.start(programs("job_load"), "probed", "open", plugin, "fail")
 
     assert "exited with status 1" in journal.wait_for("load-failure", job.pid).message
 
 
 def test_gpu_library_is_a_note_while_the_process_lives(daemon, journal, jobs, programs):
-    job = jobs.start(programs("load"), "open", GPU_LIBRARY, "wait")
+    job = jobs.start(programs("job_load"), "probed", "open", GPU_LIBRARY, "wait")
 
     incident = journal.wait_for("load-failure", job.pid)
     assert GPU_LIBRARY in incident.message
@@ -87,14 +87,14 @@ def test_gpu_library_is_a_note_while_the_process_lives(daemon, journal, jobs, pr
 
 
 def test_repeats_are_counted_in_one_failure(daemon, journal, jobs, programs):
-    job = jobs.start(programs("load"), *["open", MISSING] * 5, "crash")
+    job = jobs.start(programs("job_load"), "probed", *["open", MISSING] * 5, "crash")
 
     loads = journal.wait_for("crash", job.pid).process["failed_loads"]
     assert [(load["library"], load["count"]) for load in loads] == [(MISSING, 5)]
 
 
 def test_repeats_are_one_note(daemon, journal, jobs, programs):
-    jobs.start(programs("load"), *["open", GPU_LIBRARY] * 20, "wait").ready()
+    jobs.start(programs("job_load"), "probed", *["open", GPU_LIBRARY] * 20, "wait").ready()
     journal.wait_for("load-failure")
 
     daemon.settle()
@@ -102,7 +102,7 @@ def test_repeats_are_one_note(daemon, journal, jobs, programs):
 
 
 def test_dlsym_miss_is_no_failed_load(daemon, journal, jobs, programs):
-    job = jobs.start(programs("load"), "open", programs("libfault.so"), "call", "absent", "fail")
+    job = jobs.start(programs("job_load"), "probed", "open", programs("libfault.so"), "call", "absent", "fail")
     assert job.wait() == 1
 
     daemon.settle()
@@ -112,12 +112,12 @@ def test_dlsym_miss_is_no_failed_load(daemon, journal, jobs, programs):
 @pytest.mark.core
 @pytest.mark.brief
 def test_container_libc_is_probed_and_then_released(daemon, journal, jobs, programs):
-    programs("load")
+    programs("job_load")
     job = jobs.start("unshare", "--mount", "sh", "-ec", f"""
         mkdir box
         mount -t tmpfs box box
-        cp --parents load $(ldd load | grep -o '/[^ ]*') box
-        chroot box /load wait open {MISSING} fail || true
+        cp --parents job_load $(ldd job_load | grep -o '/[^ ]*') box
+        chroot box /job_load wait open {MISSING} fail || true
         until umount box 2>/dev/null; do sleep 0.2; done
         echo UNMOUNTED""").ready()
     daemon.settle()

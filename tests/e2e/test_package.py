@@ -150,11 +150,11 @@ def test_the_sandbox_costs_no_feature(healthy, journal, jobs, programs, workdir,
     healthy.override(REFUSED_CALLS_KILL)
     image = Image(workdir / "bundle", jobs)
     request.addfinalizer(image.remove)
-    image.add(programs("load"))
+    image.add(programs("job_load"))
     image.mount()
     # In a mount namespace of its own, with its own C library, and not in the daemon's /tmp.
     job = jobs.start("unshare", "--mount", "chroot", f"--userspec={USER}:{USER}", image.root,
-                     "/app/load", "wait", "open", "libmissing.so", "crash").ready()
+                     "/app/job_load", "wait", "open", "libmissing.so", "crash").ready()
     healthy.settle()
     job.proceed().wait()
     Path("/dev/kmsg").write_text("<7>NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.\n")

@@ -1,5 +1,6 @@
 """`mlmon run` watches one command and otherwise stays out of its way."""
 import json
+import os
 import signal
 
 import pytest
@@ -53,3 +54,32 @@ def test_under_sudo_the_command_runs_as_the_caller(mlmon):
                    env={"SUDO_UID": nobody, "SUDO_GID": nobody, "SUDO_USER": "nobody"})
 
     assert result.stdout.split() == [nobody] * 3
+
+
+# Prints the signals that came before a SIGUSR2, which is forwarded after any earlier one.
+COUNTS_SIGNALS = """
+import os, signal, sys
+reader, writer = os.pipe()
+os.set_blocking(writer, False)
+signal.set_wakeup_fd(writer)
+for number in signal.SIGTERM, signal.SIGUSR2:
+    signal.signal(number, lambda *_: None)
+if sys.argv[1:]:
+    os.setsid()
+print("READY", os.getpid())
+while (number := os.read(reader, 1)[0]) != signal.SIGUSR2:
+    print(signal.Signals(number).name)
+"""
+
+
+@pytest.mark.parametrize("sent_to", ["mlmon", "group", "each", "group that it has left"])
+def test_one_signal_reaches_the_command_once(sent_to, jobs):
+    job = jobs.start(bed.MLMON, "run", "--", bed.PYTHON, "-c", COUNTS_SIGNALS,
+                     *sent_to.split()[1:]).ready()
+    targets = {"mlmon": [job.pid], "each": [job.pid, int(job.output.split()[1])]}
+    for pid in targets.get(sent_to, [-job.pid]):
+        os.kill(pid, signal.SIGTERM)
+    job.wait_for_output("SIGTERM").signal(signal.SIGUSR2)
+
+    assert job.wait() == 0
+    assert job.output.splitlines().count("SIGTERM") == 1

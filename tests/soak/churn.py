@@ -67,7 +67,7 @@ class Round:
         self._to_kill += [self._start(deadlock, "join"), self._start(bed.PYTHON, "-Sc", PYTHON_JOB)]
 
     def _start_loaders(self):
-        load = self._programs("load")
+        load = self._programs("job_load")
         library = self._programs("libfault.so", copy_as=f"lib{self._number}.so")
         self._to_continue.append(self._start(load, "open", library, "wait", "crash"))
         library.unlink()
@@ -79,10 +79,10 @@ class Round:
             load, "wait", "open", "libm.so.6", "open", "libabsent.so", "crash").ready())
 
     def _run_short_lived(self):
-        load = self._programs("load")
+        load = self._programs("job_load")
         self._run("sh", "-c", "for i in $(seq 50); do (:); /bin/true; done", check=True)
         self._run(load, "open", "libm.so.6", "open", "libz.so.1", check=True)
-        self._run(load, "open", f"libcudnn.so.{self._number}", "fail")
+        self._run(load, "probed", "open", f"libcudnn.so.{self._number}", "fail")
         self._run(self._programs("crash"), "abort", f"step{self._number}")
         self._run(self._programs("crash_among_threads"))
         self._run(self._programs("caught_fault"), "survive")

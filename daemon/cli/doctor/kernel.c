@@ -112,7 +112,7 @@ static int try_uprobes(struct probe_setup *setup)
     const int result =
         loads_open(setup, &loads)
             ?: loads_attach(loads, getpid(), file, &(struct loader_offsets){.dlopen = 1}, &links);
-    file_links_detach(&links);
+    file_links_detach(&links, 1);
     loads_close(loads);
     return result;
 }

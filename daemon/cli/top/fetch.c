@@ -11,7 +11,7 @@ static int ask(struct fetch *fetch)
 {
     const char *path = fetch->socket_path;
     if (fetch->request.kind == REQUEST_DUMP)
-        return client_dump(path, fetch->request.pid, &fetch->process, &fetch->problem);
+        return client_dump(path, fetch->request.pid, DUMP_FULL, &fetch->process, &fetch->problem);
     if (fetch->request.kind == REQUEST_INCIDENT)
         return client_incident(path, fetch->request.id, &fetch->incident, &fetch->problem);
     return client_node(path, &fetch->node, &fetch->problem);

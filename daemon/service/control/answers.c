@@ -58,7 +58,7 @@ static struct worker_request request_for(const struct peer *peer, enum worker_ta
 }
 
 static void answer_dump(const struct control_needs *needs, struct connection *connection,
-                        const struct peer *peer, uint32_t pid)
+                        const struct peer *peer, uint32_t pid, enum dump_depth depth)
 {
     if (peer->has_other_pids) {
         connection_refuse(connection,
@@ -75,7 +75,7 @@ static void answer_dump(const struct control_needs *needs, struct connection *co
         return;
     }
     const struct pending_dump dump = {needs, connection, watched->sample};
-    struct worker_request request = request_for(peer, TASK_DUMP);
+    struct worker_request request = request_for(peer, dump_task(depth));
     request.done = on_dumped;
     request.context = alloc_copy(&dump, sizeof(dump));
     snapshot_requests_submit(needs->snapshot_requests, needs->client_workers, watched, &request);
@@ -123,7 +123,7 @@ void answer_request(const struct control_needs *needs, struct connection *connec
         answer_node(needs, connection, peer);
         break;
     case REQUEST_DUMP:
-        answer_dump(needs, connection, peer, request->pid);
+        answer_dump(needs, connection, peer, request->pid, request->depth);
         break;
     case REQUEST_INCIDENT:
         answer_incident(needs, connection, peer, request->id);

@@ -45,8 +45,8 @@ static uint64_t patience_ends_at(const struct death *death)
            (death_is_kill(death) ? PATIENCE_FOR_KILLED : PATIENCE_FOR_THREADS);
 }
 
-/* A job ends its own children at a timeout or a restart, and whole groups of them. A rank's end is
- * part of its job's story. */
+/* A job ends its own children at a timeout or a restart, and whole groups of them, as a debugger
+ * ends what it ran. A rank's end is part of its job's story. */
 static bool is_routine_kill(const struct table *table, const struct death_record *head)
 {
     const struct watched_process *victim = table_find_same(table, &head->process.sample);
@@ -54,7 +54,8 @@ static bool is_routine_kill(const struct table *table, const struct death_record
     for (int i = 0; i < ANCESTORS_SEARCHED && ancestor && ancestor->pid != head->signal.sender_pid;
          i++)
         ancestor = table_find(table, ancestor->sample.parent_pid);
-    return ancestor && ancestor->pid == head->signal.sender_pid && ancestor->job_key &&
+    return ancestor && ancestor->pid == head->signal.sender_pid &&
+           (job_key_of(table, ancestor) || head->process.sample.is_traced) &&
            !(victim && process_is_rank(table, victim));
 }
 

@@ -12,7 +12,8 @@
 #define MAX_PROBED_FILES (file_links_are_quick() ? 768 : 288)
 #define MAX_PROBED_FILES_PER_USER (MAX_PROBED_FILES / 4 * 3)
 /* A perf event that is being closed holds up all that are being opened. */
-#define MAX_DETACHING (file_links_are_quick() ? 8 : 1)
+#define MAX_BATCHES (file_links_are_quick() ? 4 : 1)
+#define MAX_BATCH_SIZE (file_links_are_quick() ? 64 : 1)
 #define STUCK_IN_KERNEL SECOND
 
 /* One file in one process. */
@@ -27,6 +28,13 @@ struct probed_file {
     struct survey survey;
     int fd, error;
     struct file_links links;
+};
+
+/* Files that are detached together. */
+struct batch {
+    struct job_probes *owner;
+    VEC(struct probed_file *) files;
+    VEC(struct file_links) links;
 };
 
 struct stuck_thread {
@@ -69,16 +77,22 @@ static void detach_unwanted(struct job_probes *probes);
 
 static void detach(void *context)
 {
-    file_links_detach(&((struct probed_file *)context)->links);
+    struct batch *batch = context;
+    file_links_detach(batch->links.items, batch->links.count);
 }
 
 static void on_detached(void *context)
 {
-    AUTO_FREE struct probed_file *file = context;
-    struct job_probes *probes = file->owner;
-    for (size_t i = 0; i < probes->files.count; i++)
-        if (probes->files.items[i] == file)
-            VEC_REMOVE(&probes->files, i);
+    AUTO_FREE struct batch *batch = context;
+    struct job_probes *probes = batch->owner;
+    VEC_FOREACH(file, &batch->files) {
+        for (size_t i = 0; i < probes->files.count; i++)
+            if (probes->files.items[i] == *file)
+                VEC_REMOVE(&probes->files, i);
+        free(*file);
+    }
+    VEC_FREE(&batch->files);
+    VEC_FREE(&batch->links);
     probes->detaching--;
     detach_unwanted(probes);
 }
@@ -90,22 +104,34 @@ static bool has_living_process(const struct probed_file *file)
     return process && !process->has_exited && process->sample.start_ns == file->process.start_ns;
 }
 
-/* The probes of the dead can harm nobody, so they go last. */
+static void start_batch(struct job_probes *probes, bool of_living)
+{
+    struct batch batch = {probes};
+    VEC_FOREACH(each, &probes->files) {
+        struct probed_file *file = *each;
+        if (batch.files.count == MAX_BATCH_SIZE)
+            break;
+        if (!file->is_unwanted || file->is_busy || has_living_process(file) != of_living ||
+            has_stuck_user(probes, file->kind, &file->file))
+            continue;
+        file->is_busy = true;
+        VEC_PUSH(&batch.files, file);
+        VEC_PUSH(&batch.links, TAKE(file->links));
+    }
+    if (!batch.files.count)
+        return;
+    probes->detaching++;
+    blocking_calls_run(probes->needs.blocking_calls, detach, on_detached,
+                       alloc_copy(&batch, sizeof(batch)));
+}
+
+/* The probes of the dead can harm nobody, so they go last, and leave room for the others. */
 static void detach_unwanted(struct job_probes *probes)
 {
-    for (int takes_dead = 0; takes_dead <= 1; takes_dead++) {
-        VEC_FOREACH(each, &probes->files) {
-            struct probed_file *file = *each;
-            if (probes->detaching >= MAX_DETACHING)
-                return;
-            if (!file->is_unwanted || file->is_busy || !(takes_dead || has_living_process(file)) ||
-                has_stuck_user(probes, file->kind, &file->file))
-                continue;
-            file->is_busy = true;
-            probes->detaching++;
-            blocking_calls_run(probes->needs.blocking_calls, detach, on_detached, file);
-        }
-    }
+    if (probes->detaching < MAX_BATCHES)
+        start_batch(probes, true);
+    if (probes->detaching < (MAX_BATCHES + 1U) / 2)
+        start_batch(probes, false);
 }
 
 static void attach(void *context)
@@ -320,7 +346,7 @@ void job_probes_free(struct job_probes *probes)
 {
     VEC_FOREACH(file, &probes->files) {
         closep(&(*file)->fd);
-        detach(*file);
+        file_links_detach(&(*file)->links, 1);
         free(*file);
     }
     VEC_FREE(&probes->files);

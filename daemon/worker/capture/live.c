@@ -29,25 +29,26 @@ static int compare_details(const void *left, const void *right)
     return COMPARE(a->sample.tid, b->sample.tid);
 }
 
-/* Gives the threads in order of tid. */
+/* Gives the threads in order of tid, unless `threads` is NULL. */
 static int describe(const struct live_capture *capture, uint32_t pid,
                     struct process_detail *process, thread_details *threads)
 {
     AUTO_TEXT struct text records = {0};
-    const int result = capture->describe(pid, &records);
+    const int result = capture->describe(pid, threads != NULL, &records);
     struct cursor cursor = cursor_over(records.data, records.length);
     bool found = false;
     for (struct record record; record_next(&cursor, &record);) {
         if (record.header.pid != pid)
             continue;
-        if (record.header.type == RECORD_THREAD_DETAIL)
+        if (record.header.type == RECORD_THREAD_DETAIL && threads)
             VEC_PUSH(threads, RECORD_AS(thread_detail, &record));
         if (record.header.type == RECORD_PROCESS_DETAIL) {
             *process = RECORD_AS(process_detail, &record);
             found = true;
         }
     }
-    VEC_SORT(threads, compare_details);
+    if (threads)
+        VEC_SORT(threads, compare_details);
     return result < 0 ? result : found ? 0 : -ESRCH;
 }
 
@@ -104,7 +105,7 @@ int live_list_threads(struct live_capture *capture, uint32_t pid)
     if (capture->proc_fd < 0)
         return -ESRCH;
     VEC_FOREACH(thread, &snapshot->threads) {
-        if (may_be_in_file_system(&thread->detail.sample))
+        if (!snapshot->wants_only_python && may_be_in_file_system(&thread->detail.sample))
             read_kernel_stack(capture->proc_fd, thread);
         if (thread->detail.sample.state != THREAD_DISK && !waits_for_fuse(thread))
             string_list_clear(&thread->kernel_stack);
@@ -135,9 +136,7 @@ static bool is_still_the_same(const struct live_capture *capture)
 {
     const struct process_detail *before = &capture->snapshot->process;
     struct process_detail after;
-    thread_details threads = {0};
-    const int result = describe(capture, before->sample.header.pid, &after, &threads);
-    VEC_FREE(&threads);
+    const int result = describe(capture, before->sample.header.pid, &after, NULL);
     return result == 0 && after.sample.start_ns == before->sample.start_ns &&
            after.sample.exec_count == before->sample.exec_count &&
            after.sample.live_tid == before->sample.live_tid;

@@ -6,7 +6,7 @@
 #include "model/snapshot.h"
 
 /* Appends the detail records of a process. */
-typedef int (*process_describer)(uint32_t pid, struct text *records);
+typedef int (*process_describer)(uint32_t pid, bool with_threads, struct text *records);
 
 struct live_capture {
     struct snapshot *snapshot;

@@ -65,6 +65,12 @@ static void match_unsized(struct image *image, const uint64_t *addresses,
     VEC_FREE(&starts.addresses);
 }
 
+static bool skips_source(const struct images *images, const struct image *image)
+{
+    return images->snapshot->skips_c_library_source &&
+           string_matches(path_base_name(image->module->path), "libc.so.6|libc-2.*.so|libpthread*");
+}
+
 /* Gives each result at least one frame. */
 static void read_names(struct images *images, struct image *image, struct lookup *lookup)
 {
@@ -72,7 +78,8 @@ static void read_names(struct images *images, struct image *image, struct lookup
     const size_t count = lookup->addresses.count;
     AUTO_FREE struct symbol_match *matches = alloc_zeroed(count, sizeof(*matches));
     if (image->elf) {
-        source_describe(images, image, addresses, lookup->results, count);
+        if (!skips_source(images, image))
+            source_describe(images, image, addresses, lookup->results, count);
         image_match_symbols(image, SYMBOL_FUNCTION, addresses, matches, count);
         if (image->cfi)
             match_unsized(image, addresses, matches, count);
@@ -96,11 +103,12 @@ static void resolve(struct images *images, struct image *image, struct lookup *l
     const uint64_t *addresses = lookup->addresses.items;
     const size_t count = lookup->addresses.count, remarks = images->snapshot->remarks.count;
     lookup->results = alloc_zeroed(count, sizeof(*lookup->results));
-    if (image->elf && recall_names(images, image, addresses, lookup->results, count))
+    const bool is_recalled = image->elf && !skips_source(images, image);
+    if (is_recalled && recall_names(images, image, addresses, lookup->results, count))
         return;
     read_names(images, image, lookup);
     /* Where something fell short, the next look must say so too. */
-    if (image->elf && images->snapshot->remarks.count == remarks)
+    if (is_recalled && images->snapshot->remarks.count == remarks)
         recall_add_names(images, image, addresses, lookup->results, count);
 }
 

@@ -13,7 +13,7 @@ from harness.waiting import wait_until
 FAN_CLOEXEC, FAN_NONBLOCK, FAN_CLASS_CONTENT = 1, 2, 4
 FAN_MARK_ADD, FAN_OPEN_PERM, FAN_ALLOW = 1, 0x10000, 1
 AT_FDCWD = -100
-STACK_TASKS = {"0", "1", "3"}  # TASK_DUMP, TASK_EXAMINE and TASK_DEATH of worker_protocol.h
+STACK_TASKS = {"0", "1", "3", "12"}  # the dumps, TASK_EXAMINE and TASK_DEATH of worker_protocol.h
 EVENT = struct.Struct("IBBHQii")
 
 

@@ -23,6 +23,13 @@ static bool is_worth_opening(const struct snapshot *snapshot, const struct mappi
             string_matches(path_base_name(mapping->path), PYTHON_FILES));
 }
 
+void python_drop_other_modules(struct snapshot *snapshot)
+{
+    VEC_FOREACH(mapping, &snapshot->mappings)
+        if (!is_worth_opening(snapshot, mapping))
+            mapping->module = NO_MODULE;
+}
+
 static struct candidate examine(struct images *images, const struct mapping *mapping)
 {
     const struct place place = images_locate_mapping(images, mapping);

@@ -8,6 +8,9 @@
 
 struct python;
 
+/* Spares the opening of files that cannot hold an interpreter. */
+void python_drop_other_modules(struct snapshot *snapshot);
+
 /* NULL if the process has no interpreter that can be read; if it has one, a remark says why. */
 struct python *python_open(struct snapshot *snapshot, struct native *native);
 void python_close(struct python *python);
