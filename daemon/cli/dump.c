@@ -39,14 +39,14 @@ static int read_process(uint32_t pid, enum dump_depth depth, struct process *pro
 int verb_dump(int argc, char **argv)
 {
     struct text_style style = {.colour = cli_wants_colour(STDOUT_FILENO)};
-    bool wants_json = false, wants_python = false;
+    bool wants_json = false;
     for (int option; (option = cli_next_option(argc, argv, "h", options)) != -1;) {
         if (option == 'h')
             return cli_print(help);
         if (option == '?')
             return EXIT_USAGE;
         style.full |= option == 'F';
-        wants_python |= option == 'P';
+        style.is_python_only |= option == 'P';
         wants_json |= option == 'J';
     }
     uint32_t pid;
@@ -56,12 +56,12 @@ int verb_dump(int argc, char **argv)
         return EXIT_USAGE;
 
     AUTO(process_clear) struct process process = {0};
-    const enum dump_depth depth = wants_python               ? DUMP_PYTHON
+    const enum dump_depth depth = style.is_python_only       ? DUMP_PYTHON
                                   : style.full || wants_json ? DUMP_FULL
                                                              : DUMP_BRIEF;
     if (read_process(pid, depth, &process) < 0)
         return EXIT_FAILURE;
-    if (wants_python && !process.python_version && !process.remarks.count) {
+    if (style.is_python_only && !process.python_version && !process.remarks.count) {
         log_error("pid %u runs no Python: leave out --python", pid);
         return EXIT_FAILURE;
     }

@@ -280,9 +280,10 @@ static void add_process(struct text *text, const struct process *process,
           process->command && *process->command ? process->command : command);
     text_add(text, "\n");
     paint(text, style.colour, PAINT_FAINT,
-          "  %s, uid %" PRIu32 ", parent %" PRIu32 ", %zu thread%s",
+          "  %s, uid %" PRIu32 ", parent %" PRIu32 ", %zu thread%s%s",
           string_or(process->exe, "unknown executable"), process->uid, process->parent_pid,
-          process->threads.count, plural(process->threads.count));
+          process->threads.count, plural(process->threads.count),
+          style.is_python_only ? " in Python" : "");
     text_add(text, "\n");
     add_placement(text, &process->identity, style);
     add_rank_groups(text, process, style);

@@ -9,7 +9,8 @@
 
 struct text_style {
     bool colour;
-    bool full;      /* fold, hide and shorten no frame */
+    bool full; /* fold, hide and shorten no frame */
+    bool is_python_only;
     bool is_stored; /* the incident is in the journal, so Next can point to `mlmon show` */
 };
 

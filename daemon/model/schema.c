@@ -57,56 +57,90 @@ static bool is_empty(const struct field *field, const void *value)
     }
 }
 
-static struct json_object *write_value(const struct field *field, const void *value)
+/* A printable string has no control characters. */
+static void write_string(struct text *json, const char *string)
+{
+    AUTO_FREE char *printable = string_printable(string);
+    text_add(json, "\"");
+    for (const char *at = string_or(printable, ""); *at;) {
+        const size_t plain = strcspn(at, "\"\\");
+        text_append(json, at, plain);
+        at += plain;
+        if (*at)
+            text_format(json, "\\%c", *at++);
+    }
+    text_add(json, "\"");
+}
+
+static void write_object(struct text *json, const struct schema *schema, const void *object);
+
+static void write_value(struct text *json, const struct field *field, const void *value)
 {
     switch (field->type) {
-    case FIELD_STRING: {
-        AUTO_FREE char *printable = string_printable(*(char *const *)value);
-        return json_object_new_string(string_or(printable, ""));
-    }
+    case FIELD_STRING:
+        write_string(json, *(char *const *)value);
+        break;
     case FIELD_BOOL:
-        return json_object_new_boolean(*(const bool *)value);
+        text_add(json, *(const bool *)value ? "true" : "false");
+        break;
     case FIELD_U32:
-        return json_object_new_uint64(*(const uint32_t *)value);
+        text_format(json, "%" PRIu32, *(const uint32_t *)value);
+        break;
     case FIELD_U64:
-        return json_object_new_uint64(*(const uint64_t *)value);
-    case FIELD_HEX: {
-        char hex[sizeof("0x") + 16];
-        snprintf(hex, sizeof(hex), "0x%" PRIx64, *(const uint64_t *)value);
-        return json_object_new_string(hex);
-    }
+        text_format(json, "%" PRIu64, *(const uint64_t *)value);
+        break;
+    case FIELD_HEX:
+        text_format(json, "\"0x%" PRIx64 "\"", *(const uint64_t *)value);
+        break;
     case FIELD_ENUM:
-        return json_object_new_string(field->names[*(const uint32_t *)value]);
+        write_string(json, field->names[*(const uint32_t *)value]);
+        break;
     case FIELD_OBJECT:
-        return schema_to_json(field->schema, value);
+        write_object(json, field->schema, value);
+        break;
     default: {
         const struct any_list *list = value;
         const struct field item = item_field(field);
-        struct json_object *array = json_object_new_array();
-        for (size_t i = 0; i < list->count; i++)
-            json_object_array_add(array, write_value(&item, list->items + i * item_size(field)));
-        return array;
+        text_add(json, "[");
+        for (size_t i = 0; i < list->count; i++) {
+            text_add(json, i ? "," : "");
+            write_value(json, &item, list->items + i * item_size(field));
+        }
+        text_add(json, "]");
     }
     }
+}
+
+static void write_object(struct text *json, const struct schema *schema, const void *object)
+{
+    const char *lead = "\"";
+    text_add(json, "{");
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const struct field *field = &schema->fields[i];
+        const void *value = (const char *)object + field->offset;
+        if (!field->always && is_empty(field, value))
+            continue;
+        text_add(json, lead);
+        text_add(json, field->key);
+        text_add(json, "\":");
+        write_value(json, field, value);
+        lead = ",\"";
+    }
+    text_add(json, "}");
+}
+
+/* Not through json-c's tree, which would hold up the event loop five times as long. */
+char *schema_to_text(const struct schema *schema, const void *object)
+{
+    struct text json = {0};
+    write_object(&json, schema, object);
+    return text_take(&json);
 }
 
 struct json_object *schema_to_json(const struct schema *schema, const void *object)
 {
-    struct json_object *json = json_object_new_object();
-    for (size_t i = 0; i < schema->field_count; i++) {
-        const struct field *field = &schema->fields[i];
-        const void *value = (const char *)object + field->offset;
-        if (field->always || !is_empty(field, value))
-            json_object_object_add_ex(json, field->key, write_value(field, value),
-                                      JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
-    }
-    return json;
-}
-
-char *schema_to_text(const struct schema *schema, const void *object)
-{
-    AUTO(json_object_putp) struct json_object *json = schema_to_json(schema, object);
-    return string_copy(json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE));
+    AUTO_FREE char *text = schema_to_text(schema, object);
+    return json_tokener_parse(text);
 }
 
 static enum json_type json_type_of(const struct field *field)

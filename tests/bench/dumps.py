@@ -52,11 +52,19 @@ def compare(measure, results, unit, target, shares):
                     for name, share in shares.items()))
 
 
+def compare_python_frames(name, pid, saying):
+    results = figures.interleave(5 * ROUNDS, {
+        "mlmon": lambda: stage.seconds_of(bed.MLMON, "dump", "--python", pid, saying=saying),
+        "py-spy": lambda: stage.seconds_of("py-spy", "dump", "--pid", pid, saying=saying)})
+    compare(f"`dump --python` of {name}, no service", results, "ms", "py-spy", {"py-spy": 1})
+
+
 def measure_pytorch():
     job = stage.start_ready(bed.ML_PYTHON, bed.TESTS / "e2e/python_jobs/stuck_backward.py")
     tools = timers(job.pid, "announce_and_park")
     compare("`dump` of hung PyTorch, no service", figures.interleave(ROUNDS, tools), "ms",
-            "half of pystack; py-spy", {"pystack": 0.5, "py-spy": 1})
+            "0.15 of pystack; py-spy", {"pystack": 0.15, "py-spy": 1})
+    compare_python_frames("PyTorch", job.pid, "train_step")
 
     seen = figures.interleave(3, {name: lambda command=command: observe(command, job.pid)
                                   for name, command in commands(job.pid).items()})
@@ -78,7 +86,9 @@ def time_openmp_hang(threads):
     time.sleep(1)
     assert len(list(Path(f"/proc/{job.pid}/task").iterdir())) == threads
     tools = timers(job.pid, "UpdateScore")
-    results = figures.interleave(3, tools)
+    results = figures.interleave(ROUNDS if threads < 1000 else 3, tools)
+    if threads < 1000:
+        compare_python_frames("an OpenMP hang", job.pid, "call_hook")
     stage.end(job)
     return results
 
@@ -92,6 +102,7 @@ def measure():
     few, many = time_openmp_hang(158), time_openmp_hang(1580)
     ours_few, ours_many = few.pop("mlmon"), many.pop("mlmon")
     figures.row("`dump` of an OpenMP hang, 158 threads", figures.show(ours_few, "ms"),
-                figures.show_each(few, "ms"))
+                figures.show_each(few, "ms"), "twice py-spy",
+                figures.median(ours_few) <= 2 * figures.median(few["py-spy"]))
     figures.row("The same with 1,580", figures.show(ours_many, "ms"), figures.show_each(many, "ms"),
                 "ten times that", figures.median(ours_many) <= 10 * figures.median(ours_few))

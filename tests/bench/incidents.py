@@ -10,6 +10,12 @@ DEATHS = 15
 GDB = ["gdb", "-nx", "-batch"]
 BACKTRACE = ["-ex", "thread apply all bt"]
 CRASHING = [bed.ML_PYTHON, stage.BENCH / "crashing.py"]
+MANY_MAPPINGS = """
+import ctypes, mmap
+held = [mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, 1 + 2 * (i % 2)) for i in range(20000)]
+input()
+ctypes.string_at(0)
+"""
 
 
 def logged_at(pid, saying):
@@ -66,7 +72,8 @@ def measure_death():
 def measure_interrupts_off():
     watch = stage.start_ready(bed.BUILD / "tests/bench/stopwatch")
     crashes = {"158 threads": [stage.PROGRAMS / "big_pool", 158], "PyTorch": CRASHING,
-               "a stack overflow": [stage.PROGRAMS / "ways_to_die", "recurse"]}
+               "a stack overflow": [stage.PROGRAMS / "ways_to_die", "recurse"],
+               "20,000 mappings": [bed.PYTHON, "-c", MANY_MAPPINGS]}
 
     def longest(command):
         job = stage.start(*command)

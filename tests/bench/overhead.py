@@ -13,7 +13,8 @@ from harness import bed
 
 ROUNDS = 20
 WORKLOADS = [("System call", "ns", 1.01), ("Futex hand-off", "µs", 1.01),
-             ("Fork and exec", "µs", 1.03), ("`import torch`", "s", 1.01),
+             ("Fork and exec of a program that is no job", "µs", 1.03),
+             ("Failing `dlsym` in a job", "ns", 1.1), ("`import torch`", "s", 1.01),
              ("PyTorch training step", "ms", 1.01)]
 
 
@@ -43,6 +44,8 @@ def loop(*arguments):
 def run_workloads():
     """Two numbers for each: its seconds, and those over its yardstick's."""
     return [*loop("syscall", 1000, 200), *loop("futex", 100, 200), *loop("exec", 1, 400),
+            *on_one_cpu("env", "LD_PRELOAD=libgomp.so.1", stage.PROGRAMS / "timed_loop", "dlsym",
+                        500, 400),
             *on_one_cpu(bed.ML_PYTHON, stage.BENCH / "timed_torch.py")]
 
 
@@ -51,6 +54,25 @@ def under(monitor, *arguments):
         with monitor(*arguments):
             return run_workloads()
     return run
+
+
+def start_pythons():
+    """The seconds for 1,000, over those of as many runs of a program that is no job."""
+    spent = [0, 0]
+    for _ in range(1000):
+        for index, command in enumerate([[bed.PYTHON, "-c", "pass"], ["perl", "-MPOSIX", "-e1"]]):
+            spent[index] += stage.seconds_of(*command)
+    return spent[0] / spent[1]
+
+
+def measure_python_starts():
+    def watched():
+        with stage.daemon():
+            return start_pythons()
+
+    ours = figures.ratios(*figures.interleave(3, {"mlmon": watched, "none": start_pythons}).values())
+    figures.row("`python -c pass`, 1,000 times", figures.show(ours), "", "1.03×",
+                figures.median(ours) <= 1.03)
 
 
 def measure():
@@ -70,3 +92,4 @@ def measure():
         figures.row(workload, figures.show(ours),
                     f"no monitor {figures.show(none[2 * index], unit)}; "
                     + figures.show_each(slowdowns), f"{target}×", figures.median(ours) <= target)
+    measure_python_starts()

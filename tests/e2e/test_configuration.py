@@ -1,6 +1,6 @@
 """The configuration file, its drop-ins, and reloading them."""
-import re
 import os
+import re
 import signal
 from pathlib import Path
 

@@ -1,8 +1,9 @@
 /*
- * usage: timed_loop syscall|futex|exec|procfs COUNT SLICES
+ * usage: timed_loop syscall|futex|exec|dlsym|procfs COUNT SLICES
  * Does that COUNT times a slice, with a yardstick between slices: page faults, which no monitor
  * here slows. Prints the median seconds for one, and the median of slice over yardstick.
  */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <pthread.h>
@@ -44,6 +45,12 @@ static void fork_and_exec(void)
     if (fork() == 0)
         _exit(execl("/bin/true", "true", NULL));
     wait(NULL);
+}
+
+static void miss_symbol(void)
+{
+    if (dlsym(RTLD_DEFAULT, "absent"))
+        abort();
 }
 
 /* The least that a monitor without BPF would read: each thread's wait and whether it has run. */
@@ -113,6 +120,7 @@ int main(int argc, char **argv)
     void (*const step)(void) = strcmp(argv[1], "syscall") == 0 ? call_kernel
                                : strcmp(argv[1], "futex") == 0 ? hand_off
                                : strcmp(argv[1], "exec") == 0  ? fork_and_exec
+                               : strcmp(argv[1], "dlsym") == 0 ? miss_symbol
                                                                : poll_procfs;
     const long count = strtol(argv[2], NULL, 10);
     pthread_t partner;

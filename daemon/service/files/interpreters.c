@@ -1,5 +1,7 @@
 #include "service/files/interpreters.h"
 
+#include "service/process/libraries.h"
+
 /* Fewer than BPF keeps, so that it has forgotten none of these. */
 #define FILES_REMEMBERED 512
 
@@ -21,7 +23,7 @@ const struct survey *interpreters_recognize(const struct interpreters *interpret
         if (!file_key_equals(&surveyed->file, file))
             continue;
         if (process && surveyed->survey.is_interpreter)
-            process->is_job = true;
+            libraries_mark_job(process);
         return &surveyed->survey;
     }
     return NULL;

@@ -15,6 +15,7 @@
 #define MAX_BATCHES (file_links_are_quick() ? 4 : 1)
 #define MAX_BATCH_SIZE (file_links_are_quick() ? 64 : 1)
 #define STUCK_IN_KERNEL SECOND
+#define NO_USER UINT32_MAX
 
 /* One file in one process. */
 struct probed_file {
@@ -47,6 +48,7 @@ struct job_probes {
     VEC(struct stuck_thread) stuck; /* as of the latest scan */
     struct brief_jobs brief_jobs;
     size_t attaching, detaching;
+    uint32_t full_uid; /* the latest to find no room */
     bool is_stopping, has_warned_of_refusal, has_warned_of_limit;
 };
 
@@ -175,6 +177,7 @@ static bool has_room(struct job_probes *probes, uint32_t uid)
         held += (*file)->process.uid == uid;
     if (probes->files.count < MAX_PROBED_FILES && held < MAX_PROBED_FILES_PER_USER)
         return true;
+    probes->full_uid = uid;
     if (!probes->has_warned_of_limit)
         log_warning("too many processes have probes: until some end, the loads and exceptions of "
                     "further ones go unseen, first for uid %u",
@@ -295,9 +298,11 @@ void job_probes_tick(struct job_probes *probes)
             VEC_FOREACH(thread, &(*process)->threads)
                 if (thread->state == THREAD_DISK && motion_is_stalled(thread, STUCK_IN_KERNEL))
                     VEC_PUSH(&probes->stuck, (struct stuck_thread){(*process)->pid, thread->tid});
+    probes->full_uid = NO_USER;
     VEC_FOREACH(each, &probes->needs.table->processes) {
         struct watched_process *process = *each;
-        if (process->probing.was_traced != process->is_traced || process->probing.is_waiting)
+        if (process->probing.was_traced != process->is_traced ||
+            (process->probing.is_waiting && process->sample.uid != probes->full_uid))
             job_probes_update(probes, process);
     }
     detach_unwanted(probes);

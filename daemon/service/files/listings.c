@@ -10,6 +10,7 @@
 #define TIME_TO_START (MILLISECOND / 2)
 /* A pass may visit every thread of the node, so its cost sets how often it may run. */
 #define REST_PER_PASS_TIME 20
+#define MAX_DUE 256 /* in one turn of the event loop */
 
 struct listings {
     struct listings_needs needs;
@@ -93,20 +94,27 @@ void listings_refresh(struct listings *listings)
     const struct listings_needs *needs = &listings->needs;
     const uint64_t now = clock_monotonic();
     VEC(uint32_t) due = {0};
+    struct watched_process *next = NULL;
     VEC_FOREACH(each, &needs->table->processes) {
         struct watched_process *process = *each;
+        if (!libraries_are_due(process, now)) {
+            if (process->list_at > now && (!next || process->list_at < next->list_at))
+                next = process;
+            continue;
+        }
         if (workers_own(needs->workers, &process->sample))
             continue;
-        if (!libraries_are_due(process, now)) {
-            if (process->list_at > now)
-                wake_for(listings, process);
-            continue;
+        if (due.count == MAX_DUE) {
+            timer_advance(listings->timer, now + TIME_TO_MAP);
+            break;
         }
         /* Before the listing, or an exit just after it would not be heard of. */
         if (!process->listed_at)
             life_follow(needs->probes->life, process->pid, FOLLOW_EXIT);
         VEC_PUSH(&due, process->pid);
     }
+    if (next)
+        wake_for(listings, next);
     for (size_t done = 0; needs->probes->libraries && done < due.count; done += LISTINGS_PER_PASS) {
         libraries_list(needs->probes->libraries, due.items + done, due.count - done);
         listings->resting_until = now + (clock_monotonic() - now) * REST_PER_PASS_TIME;

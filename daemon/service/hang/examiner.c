@@ -61,10 +61,12 @@ static bool can_afford(struct examiner *examiner, const struct examination *exam
     return is_within;
 }
 
-/* By name, since one that is stuck on a dead file system outlives its parent. */
-static bool is_any_worker(const struct watched_process *process)
+/* What holds up our own calls is reported for the process that causes it. Workers go by name, since
+ * one that is stuck on a dead file system outlives its parent. */
+static bool is_ours(const struct watched_process *process)
 {
-    return memcmp(process->sample.comm, WORKER_NAME, sizeof(WORKER_NAME)) == 0;
+    return process->pid == (uint32_t)getpid() ||
+           memcmp(process->sample.comm, WORKER_NAME, sizeof(WORKER_NAME)) == 0;
 }
 
 struct wanted {
@@ -76,7 +78,7 @@ static void list_suspects(const struct hang_needs *needs, const process_list *me
 {
     VEC_FOREACH(each, members) {
         const struct watched_process *process = *each;
-        if (process->has_crashed || process->is_ignored || is_any_worker(process))
+        if (process->has_crashed || process->is_ignored || is_ours(process))
             continue;
         const bool is_foreground =
             process->job_key && (each == members->items || process_is_rank(needs->table, process));

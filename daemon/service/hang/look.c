@@ -15,6 +15,8 @@
 #define CHANNEL_PATIENCE (15 * SECOND)
 /* Starting a worker costs the daemon something too. */
 #define LEAST_COST MILLISECOND
+/* A longer report would hold up the event loop for more than 10 ms. */
+#define LONG_REPORT (256 * KIB)
 
 struct reading {
     struct look *look;
@@ -146,18 +148,13 @@ static void mark_failure(struct reading *reading, const struct worker_result *re
     reading->look->needs_retry |= watched->failed_looks <= MAX_RETRIES;
 }
 
-static void on_read(void *context, const struct worker_result *result)
+static void finish_reading(struct reading *reading, bool has_report)
 {
-    struct reading *reading = context;
     struct look *look = reading->look;
     look->pending--;
     if (look->needs->is_stopping)
         return;
-    /* If the process has ended, the worker may have read another that was given its pid. */
-    probes_drain(look->needs->probes);
-    look->cost += MAX(result->cost, LEAST_COST);
-    mark_failure(reading, result);
-    if (!worker_result_to_process(result, &reading->report))
+    if (!has_report)
         VEC_PUSH(&look->failed, (struct id){reading->sample.header.pid});
     if (look->pending)
         return;
@@ -167,6 +164,49 @@ static void on_read(void *context, const struct worker_result *result)
     }
     look->channels_asked_at = clock_monotonic();
     channel_map_request(look->needs->channel_map, on_channels, look);
+}
+
+struct parsing {
+    struct reading *reading;
+    char *json;
+    struct process report;
+    bool has_report;
+};
+
+static void parse(void *context)
+{
+    struct parsing *parsing = context;
+    AUTO_FREE char *json = TAKE(parsing->json);
+    parsing->has_report =
+        worker_result_to_process(&(struct worker_result){json, strlen(json)}, &parsing->report);
+}
+
+static void on_parsed(void *context)
+{
+    AUTO_FREE struct parsing *parsing = context;
+    parsing->reading->report = parsing->report;
+    finish_reading(parsing->reading, parsing->has_report);
+}
+
+static void on_read(void *context, const struct worker_result *result)
+{
+    struct reading *reading = context;
+    struct look *look = reading->look;
+    if (look->needs->is_stopping) {
+        finish_reading(reading, false);
+        return;
+    }
+    /* If the process has ended, the worker may have read another that was given its pid. */
+    probes_drain(look->needs->probes);
+    look->cost += MAX(result->cost, LEAST_COST);
+    mark_failure(reading, result);
+    if (result->failure || result->length < LONG_REPORT) {
+        finish_reading(reading, worker_result_to_process(result, &reading->report));
+        return;
+    }
+    const struct parsing parsing = {reading, string_copy_n(result->report, result->length)};
+    blocking_calls_run(look->needs->blocking_calls, parse, on_parsed,
+                       alloc_copy(&parsing, sizeof(parsing)));
 }
 
 static bool is_being_read(const struct look *look, uint32_t pid)

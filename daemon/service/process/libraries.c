@@ -19,6 +19,9 @@ static const char job_files[] = "python|python[23]*|libpython[23]*|platform-pyth
 static const char translator_files[] = "*-amd64-linux|*-arm64-linux|*-x86-linux|vgpreload_*|"
                                        "libdynamorio*|pinbin";
 
+/* These have an interpreter only for their own scripts, and may start jobs. */
+static const char tools[] = "gdb|cuda-gdb*|rocgdb*|lldb*|perf|perf_*|vim|vim.*|nvim";
+
 bool library_is_loader(const char *path)
 {
     return string_matches(path_base_name(path), loader_files);
@@ -50,12 +53,18 @@ void libraries_begin(struct watched_process *process, uint64_t now)
     process->list_at = 0;
 }
 
+void libraries_mark_job(struct watched_process *process)
+{
+    process->is_job |= !string_matches(path_base_name(process->exe), tools);
+}
+
 void libraries_add(struct watched_process *process, const char *path, bool is_main_program)
 {
     if (is_main_program)
         string_replace(&process->exe, string_copy(path));
     const char *name = path_base_name(path);
-    process->is_job |= string_matches(name, job_files);
+    if (string_matches(name, job_files))
+        libraries_mark_job(process);
     process->is_translated |= string_matches(name, translator_files);
     process->has_c_library |= string_matches(name, "libc.so.6|libc-2.*.so|ld-musl-*");
 }

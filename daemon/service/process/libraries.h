@@ -17,3 +17,6 @@ void libraries_expect_change(struct watched_process *process, uint64_t time);
 void libraries_begin(struct watched_process *process, uint64_t now);
 void libraries_add(struct watched_process *process, const char *path, bool is_main_program);
 void libraries_end(struct watched_process *process);
+
+/* It has a file that jobs have. */
+void libraries_mark_job(struct watched_process *process);

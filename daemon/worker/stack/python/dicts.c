@@ -16,11 +16,6 @@ struct entries {
     uint64_t values; /* if instances share the keys, the values are in this array instead */
 };
 
-struct key {
-    const char *name; /* NULL for a number */
-    uint64_t number;
-};
-
 static struct entries entries_of_keys(struct heap heap, uint64_t keys)
 {
     if (heap.layout->version >= PYTHON_VERSION(3, 11)) {
@@ -66,14 +61,12 @@ uint64_t heap_number(struct heap heap, uint64_t object)
     return number;
 }
 
-static bool is_key(struct heap heap, uint64_t object, struct key key)
+static bool is_key(struct heap heap, uint64_t object, const char *key)
 {
-    if (!key.name)
-        return heap_number(heap, object) == key.number;
-    if (heap_word(heap, object + heap.layout->object_length) != strlen(key.name))
+    if (heap_word(heap, object + heap.layout->object_length) != strlen(key))
         return false;
     AUTO_FREE char *name = heap_string(heap, object);
-    return string_equals(name, key.name);
+    return string_equals(name, key);
 }
 
 static struct item item_at(struct heap heap, struct entries entries, uint64_t index)
@@ -84,7 +77,7 @@ static struct item item_at(struct heap heap, struct entries entries, uint64_t in
         heap_word(heap, entries.values ? entries.values + index * WORD : entry + WORD)};
 }
 
-static uint64_t find(struct heap heap, struct entries entries, struct key key)
+static uint64_t find(struct heap heap, struct entries entries, const char *key)
 {
     for (uint64_t i = 0; entries.count <= MAX_ENTRIES && i < entries.count; i++) {
         const struct item item = item_at(heap, entries, i);
@@ -96,12 +89,7 @@ static uint64_t find(struct heap heap, struct entries entries, struct key key)
 
 uint64_t dict_find_name(struct heap heap, uint64_t dict, const char *name)
 {
-    return find(heap, entries_of_dict(heap, dict), (struct key){.name = name});
-}
-
-uint64_t dict_find_number(struct heap heap, uint64_t dict, uint64_t number)
-{
-    return find(heap, entries_of_dict(heap, dict), (struct key){.number = number});
+    return find(heap, entries_of_dict(heap, dict), name);
 }
 
 /* From 3.11 an instance has no dict until one is asked for, only values for its class's keys. */
@@ -133,7 +121,7 @@ static struct entries entries_of_instance(struct heap heap, uint64_t instance)
 
 uint64_t instance_find_attribute(struct heap heap, uint64_t instance, const char *name)
 {
-    return find(heap, entries_of_instance(heap, instance), (struct key){.name = name});
+    return find(heap, entries_of_instance(heap, instance), name);
 }
 
 static bool list(struct heap heap, struct entries entries, size_t limit, item_list *items)

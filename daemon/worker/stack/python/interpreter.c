@@ -69,6 +69,7 @@ void python_close(struct python *python)
         return;
     code_cache_clear(&python->codes);
     VEC_FREE(&python->states);
+    VEC_FREE(&python->named_threads);
     free(python);
 }
 

@@ -3,6 +3,7 @@
 
 #include "worker/stack/python/binary.h"
 #include "worker/stack/python/code.h"
+#include "worker/stack/python/dicts.h"
 #include "worker/stack/python/python.h"
 
 struct python_thread {
@@ -20,7 +21,8 @@ struct python {
     struct memory live_memory;
     VEC(struct python_thread) states; /* one for each interpreter that a thread has entered */
     struct code_cache codes;
-    uint64_t named_interpreter, named_threads; /* the last threading._active that was looked up */
+    uint64_t named_interpreter;
+    item_list named_threads; /* its threading._active, with the keys as numbers */
 };
 
 /* As python_open(), for an interpreter that has been found. */

@@ -2,13 +2,23 @@
 #include "worker/stack/python/dicts.h"
 #include "worker/stack/python/globals.h"
 
-static uint64_t find_active_threads(struct python *python, uint64_t interpreter)
+#define MAX_NAMED_THREADS 65536
+
+static uint64_t find_thread_object(struct python *python, const struct python_thread *state)
 {
-    if (python->named_interpreter != interpreter) {
-        python->named_interpreter = interpreter;
-        python->named_threads = python_global_of(python->heap, interpreter, "threading", "_active");
+    const struct heap heap = python->heap;
+    if (python->named_interpreter != state->interpreter) {
+        python->named_interpreter = state->interpreter;
+        python->named_threads.count = 0;
+        dict_list(heap, python_global_of(heap, state->interpreter, "threading", "_active"),
+                  MAX_NAMED_THREADS, &python->named_threads);
+        VEC_FOREACH(item, &python->named_threads)
+            item->key = heap_number(heap, item->key);
     }
-    return python->named_threads;
+    VEC_FOREACH(item, &python->named_threads)
+        if (item->key == state->thread_pointer)
+            return item->value;
+    return 0;
 }
 
 uint64_t python_thread_attribute(struct python *python, const struct thread_snapshot *thread,
@@ -18,8 +28,7 @@ uint64_t python_thread_attribute(struct python *python, const struct thread_snap
     VEC_FOREACH(state, &python->states) {
         if (state->thread_pointer != thread->detail.thread_pointer)
             continue;
-        const uint64_t object = dict_find_number(
-            heap, find_active_threads(python, state->interpreter), state->thread_pointer);
+        const uint64_t object = find_thread_object(python, state);
         const uint64_t value = object ? instance_find_attribute(heap, object, attribute) : 0;
         if (value)
             return value;

@@ -1,0 +1,58 @@
+"""How long the event loop keeps others waiting while a very large job hangs."""
+import os
+import signal
+import socket
+import time
+
+import figures
+import stage
+from harness import bed
+
+SECONDS = 25
+# All wait for a reply that never comes.
+HANGS = """
+import os, socket, sys, threading
+processes, threads = map(int, sys.argv[1:])
+server = socket.create_server(("127.0.0.1", 0))
+client = socket.create_connection(server.getsockname())
+client.send(b"?")
+threading.stack_size(1 << 16)
+for _ in range(processes - 1):
+    if not os.fork():
+        client.recv(1)
+for _ in range(threads - 1):
+    threading.Thread(target=client.recv, args=[1]).start()
+print("READY")
+os.wait() if processes > 1 else client.recv(1)
+"""
+
+
+def time_answer():
+    """Of a request that the service refuses at once."""
+    begin = time.perf_counter()
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect("/run/mlmon/control")
+        client.sendall(b"{}\n")
+        client.recv(1)
+    return time.perf_counter() - begin
+
+
+def longest_stall(processes, threads):
+    with stage.daemon("--hang-after", "2s"):
+        job = stage.start_ready(bed.PYTHON, "-c", HANGS, processes, threads, start_new_session=True)
+        longest, end = 0, time.monotonic() + SECONDS
+        while time.monotonic() < end:
+            longest = max(longest, time_answer())
+            time.sleep(0.005)
+        was_reported = "HANG" in stage.run("journalctl", "--quiet", "--output=cat", "--since=-25s")
+    os.killpg(job.pid, signal.SIGKILL)
+    stage.end(job)
+    assert was_reported
+    return longest
+
+
+def measure():
+    for name, size in {"2,000 processes": (2000, 1), "10,000 threads": (1, 10000)}.items():
+        longest = longest_stall(*size)
+        figures.row(f"Longest stall of the event loop, {name} hanging", figures.show([longest], "ms"),
+                    "", "50 ms", longest < 0.05)
