@@ -256,8 +256,9 @@ def test_process_that_holds_its_mmap_lock(start, hold_mmap_lock, journal, workdi
 
 
 @pytest.mark.guest
-def test_probes_stay_until_that_lock_is_free(start, hold_mmap_lock, store, jobs, journal):
+def test_probes_stay_until_that_lock_is_free(start, hold_mmap_lock, store, jobs, programs, journal):
     daemon = start()
+    jobs.start(programs("job_load"), "probed", "wait").ready()
     journal.wait_for("hang", hold_mmap_lock().pid)
 
     daemon.stop()

@@ -23,11 +23,19 @@ while True:
             os._exit(0)
     os.wait()
 """
+# More children than may have probes, which all end at once.
+FORKER = """
+import os, signal
+for _ in range(400):
+    if not os.fork():
+        break
+signal.pause()
+"""
 SPINNER = "import itertools; any(itertools.repeat(0))"
 
 mlmon, fuse_case, seconds, seed = sys.argv[1:]
 chance = random.Random(int(seed))
-commands = [[sys.executable, "-c", LOADER], [sys.executable, "-c", SPINNER],
+commands = [*([sys.executable, "-c", code] for code in (LOADER, FORKER, SPINNER)),
             ["unshare", "--mount", sys.executable, fuse_case]]
 deadline = time.monotonic() + float(seconds)
 rounds = 0
