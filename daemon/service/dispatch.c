@@ -68,7 +68,7 @@ void dispatch_record(void *context, const struct record *record)
         on_exec(service, record);
         break;
     case RECORD_TRACED:
-        job_probes_update(service->job_probes, add_process(service, record));
+        job_probes_make_way(service->job_probes, add_process(service, record));
         break;
     case RECORD_EXIT: {
         const struct exit_record exit = RECORD_AS(exit_record, record);

@@ -1,5 +1,6 @@
 """Only jobs get probes, and the tools that people run on a job work as they do without mlmon."""
 import re
+import shutil
 import signal
 
 import pytest
@@ -65,7 +66,7 @@ def test_probes_do_not_follow_an_exec(daemon, jobs, programs):
 @pytest.mark.parametrize("tool", [
     pytest.param(["valgrind", "-q"], marks=pytest.mark.needs("valgrind"), id="valgrind"),
     pytest.param(["strace", "-fo", "/dev/null"], marks=pytest.mark.needs("strace"), id="strace"),
-    pytest.param(["perf", "record", "-q", "-e", "cpu-clock"], marks=pytest.mark.needs("perf"),
+    pytest.param(["perf", "record", "-q", "-e", "cpu-clock", "-o", "trace"], marks=pytest.mark.needs("perf"),
                  id="perf"),
     pytest.param(["rr", "record", "-o", "trace"], marks=pytest.mark.needs("rr"), id="rr"),
 ])
@@ -115,16 +116,21 @@ def test_gdb_stops_at_dlopen_in_a_job_that_it_starts(daemon, journal, jobs, prog
     assert journal.incidents() == []
 
 
-def test_probes_make_way_for_gdb_and_come_back(daemon, jobs, programs):
-    job = jobs.start(programs("job_load"), "probed", "wait", *LOADS, "wait").ready()
+def test_probes_make_way_for_gdb_and_come_back(daemon, jobs, programs, workdir):
+    # A C library of their own, since other daemons may have probes in the machine's.
+    shutil.copy("/lib/x86_64-linux-gnu/libc.so.6", workdir)
+    job, other = (jobs.start(programs("job_load"), "probed", "wait", *LOADS, "wait",
+                             env={"LD_LIBRARY_PATH": str(workdir)}).ready() for _ in range(2))
     gdb = jobs.start(*GDB, "-p", job.pid, "-ex", "shell echo READY; read line", "-ex",
                      "break dlopen", "-ex", "continue").ready()
-    wait_until(lambda: "libc.so.6" not in probed_files(job.pid), "the probes to go")
+    wait_until(lambda: "libc.so.6" not in probed_files(job.pid) | probed_files(other.pid),
+               "the probes to go")
+    daemon.settle()
     job.proceed()
 
     assert gdb.proceed().wait() == 0
     assert re.search(r"^Breakpoint 1[.\d]*, .*dlopen", gdb.output, re.MULTILINE)
-    wait_for_probes(job.pid)
+    wait_for_probes(other.pid)
 
 
 @pytest.mark.needs("py-spy")

@@ -9,8 +9,8 @@
 #define BRIEF_LIFE (250 * MILLISECOND)
 #define DEBT_PER_JOB (250 * MILLISECOND)
 #define ALLOWED_DEBT (32 * DEBT_PER_JOB)
-/* An interpreter takes about this long from its traceback to its exit. */
-#define TIME_TO_EXIT (10 * MILLISECOND)
+/* On a busy node, an interpreter can take this long from its traceback to its exit. */
+#define TIME_TO_EXIT SECOND
 
 static struct brief_user *find_user(const struct brief_jobs *jobs, uint32_t uid)
 {
@@ -52,7 +52,8 @@ void brief_jobs_tick(struct brief_jobs *jobs, uint64_t now, bool is_last)
             VEC_REMOVE(&jobs->users, i);
     if (!jobs->unseen_failures || (now < jobs->next_log_at && !is_last))
         return;
-    log_info("%" PRIu64 " job%s exited with status 1 before having probes: an exception or a "
+    log_info("%" PRIu64
+             " job%s exited with status 1 before or just after getting probes: an exception or a "
              "failed load may have gone unseen",
              jobs->unseen_failures, plural(jobs->unseen_failures));
     jobs->unseen_failures = 0;

@@ -16,6 +16,7 @@
 #define MAX_BATCH_SIZE (file_links_are_quick() ? 64 : 1)
 #define STUCK_IN_KERNEL SECOND
 #define NO_USER UINT32_MAX
+#define MADE_WAY "a job with the same C library is under a debugger"
 
 /* One file in one process. */
 struct probed_file {
@@ -23,6 +24,7 @@ struct probed_file {
     struct process_sample process;
     enum pin_kind kind;
     struct file_key file;
+    uint64_t mount; /* the one that its probes keep alive */
     bool is_busy, is_unwanted;
 
     /* A blocking call uses these while it is busy. */
@@ -46,6 +48,7 @@ struct job_probes {
     struct job_probes_needs needs;
     VEC(struct probed_file *) files;
     VEC(struct stuck_thread) stuck; /* as of the latest scan */
+    VEC(uint32_t) debugged;         /* pids that have had traps */
     struct brief_jobs brief_jobs;
     size_t attaching, detaching;
     uint32_t full_uid; /* the latest to find no room */
@@ -59,19 +62,34 @@ static bool is_switched_on(const struct job_probes *probes, enum pin_kind kind)
                               : needs->config->watch_exceptions && needs->probes->exceptions;
 }
 
+static bool uses_file(const struct job_probes *probes, uint32_t pid, const struct file_key *file)
+{
+    VEC_FOREACH(pin, pinned_files_all(probes->needs.pinned_files))
+        if (file_key_equals(&(*pin)->file, file) && pinned_file_find_user(*pin, pid))
+            return true;
+    return false;
+}
+
 /* Attaching and detaching take the mmap lock of every process that maps the file. If one were held
  * on a dead file system, every fork on the node would queue behind that. Who maps a file is known
  * only while its probes are switched on. */
 static bool has_stuck_user(const struct job_probes *probes, enum pin_kind kind,
                            const struct file_key *file)
 {
-    VEC_FOREACH(stuck, &probes->stuck) {
-        if (!is_switched_on(probes, kind))
+    VEC_FOREACH(stuck, &probes->stuck)
+        if (!is_switched_on(probes, kind) || uses_file(probes, stuck->pid, file))
             return true;
-        VEC_FOREACH(pin, pinned_files_all(probes->needs.pinned_files))
-            if (file_key_equals(&(*pin)->file, file) && pinned_file_find_user(*pin, stuck->pid))
-                return true;
-    }
+    return false;
+}
+
+/* In a process that has had a trap, the kernel takes a breakpoint for its own while any process has
+ * a probe at that place in the file. */
+static bool has_debugged_user(const struct job_probes *probes, enum pin_kind kind,
+                              const struct file_key *file)
+{
+    VEC_FOREACH(pid, &probes->debugged)
+        if (kind == PIN_LOADER && uses_file(probes, *pid, file))
+            return true;
     return false;
 }
 
@@ -202,15 +220,25 @@ static bool has_sites(const struct pinned_file *pin)
 static const char *add_file(struct job_probes *probes, const struct watched_process *process,
                             const struct pinned_file *pin)
 {
-    VEC_FOREACH(file, &probes->files)
-        if (is_of(*file, process) && file_key_equals(&(*file)->file, &pin->file))
+    VEC_FOREACH(each, &probes->files) {
+        struct probed_file *file = *each;
+        if (!is_of(file, process) || !file_key_equals(&file->file, &pin->file))
+            continue;
+        if (pin->state != PIN_SET || file->mount == pin->source.mount ||
+            file->mount == pinned_file_find_user(pin, process->pid)->mount)
             return NULL;
+        /* It was reached through the mount of another container, which has ended. */
+        file->is_unwanted = true;
+        detach_unwanted(probes);
+    }
     if (pin->state == PIN_SET && !has_sites(pin))
         return NULL;
     if (pin->state != PIN_SET || clock_monotonic() < job_probes_due_at(probes, process))
         return "it had no probes yet";
     if (has_stuck_user(probes, pin->kind, &pin->file))
         return "no probe is attached while a process is stuck in the kernel";
+    if (has_debugged_user(probes, pin->kind, &pin->file))
+        return MADE_WAY;
     if (!has_room(probes, process->sample.uid))
         return "too many processes had probes";
 
@@ -219,6 +247,7 @@ static const char *add_file(struct job_probes *probes, const struct watched_proc
                                  process->sample,
                                  pin->kind,
                                  pin->file,
+                                 pin->source.mount,
                                  .is_busy = true,
                                  .survey = pin->survey,
                                  .fd = fcntl(pin->fd, F_DUPFD_CLOEXEC, 0)};
@@ -272,10 +301,29 @@ void job_probes_update(struct job_probes *probes, struct watched_process *proces
                 continue;
             const char *obstacle = add_file(probes, process, *pin);
             probing->is_waiting |= obstacle != NULL;
+            probing->has_had_traps |= !obstacle;
             if (obstacle && kind == PIN_LOADER)
                 probing->obstacle = obstacle;
         }
     }
+}
+
+void job_probes_make_way(struct job_probes *probes, struct watched_process *process)
+{
+    job_probes_update(probes, process);
+    if (!process->probing.has_had_traps)
+        return;
+    VEC_PUSH(&probes->debugged, process->pid);
+    VEC_FOREACH(each, &probes->files) {
+        struct probed_file *file = *each;
+        struct watched_process *other = table_find_same(probes->needs.table, &file->process);
+        if (!other || !has_debugged_user(probes, file->kind, &file->file))
+            continue;
+        file->is_unwanted = other->probing.is_waiting = true;
+        other->probing.sees_loads = false;
+        other->probing.obstacle = MADE_WAY;
+    }
+    detach_unwanted(probes);
 }
 
 void job_probes_forget(struct job_probes *probes, const struct watched_process *process)
@@ -298,6 +346,12 @@ void job_probes_tick(struct job_probes *probes)
             VEC_FOREACH(thread, &(*process)->threads)
                 if (thread->state == THREAD_DISK && motion_is_stalled(thread, STUCK_IN_KERNEL))
                     VEC_PUSH(&probes->stuck, (struct stuck_thread){(*process)->pid, thread->tid});
+    for (size_t i = probes->debugged.count; i-- > 0;) {
+        const struct watched_process *process =
+            table_find(probes->needs.table, probes->debugged.items[i]);
+        if (!process || !process->is_traced)
+            VEC_REMOVE(&probes->debugged, i);
+    }
     probes->full_uid = NO_USER;
     VEC_FOREACH(each, &probes->needs.table->processes) {
         struct watched_process *process = *each;
@@ -356,6 +410,7 @@ void job_probes_free(struct job_probes *probes)
     }
     VEC_FREE(&probes->files);
     VEC_FREE(&probes->stuck);
+    VEC_FREE(&probes->debugged);
     VEC_FREE(&probes->brief_jobs.users);
     free(probes);
 }

@@ -18,6 +18,9 @@ void job_probes_free(struct job_probes *probes);
 /* Attaches and detaches, so that the process has what it should. */
 void job_probes_update(struct job_probes *probes, struct watched_process *process);
 
+/* A debugger has attached to the process. */
+void job_probes_make_way(struct job_probes *probes, struct watched_process *process);
+
 /* The process has ended. */
 void job_probes_forget(struct job_probes *probes, const struct watched_process *process);
 

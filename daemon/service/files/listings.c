@@ -74,6 +74,7 @@ void listings_add_probed_fork(struct listings *listings, struct watched_process 
     child->is_job = parent->is_job;
     child->is_job_by_choice = parent->is_job_by_choice;
     child->is_ignored = parent->is_ignored;
+    child->probing.has_had_traps = true;
     pinned_files_add_child(needs->pinned_files, &child->sample);
     job_probes_update(needs->job_probes, child);
     libraries_expect_change(child, job_probes_due_at(needs->job_probes, child));

@@ -84,7 +84,7 @@ static uint64_t key_of_rank(const struct table *table, const struct watched_proc
 static uint64_t work_out_key(const struct table *table, const struct watched_process *process)
 {
     const struct watched_process *parent = parent_of(table, process);
-    if (process->is_ignored)
+    if (process->is_ignored || process->is_daemon_or_above)
         return 0;
     if (was_started_as_rank(table, process))
         return key_of_rank(table, process);
@@ -150,10 +150,8 @@ static void remove_job(struct jobs *jobs, size_t index)
 void jobs_update(struct jobs *jobs, const struct table *table, uint32_t daemon_pid)
 {
     struct watched_process *own = table_find(table, daemon_pid);
-    for (int depth = 0; own && depth < MAX_DEPTH; depth++, own = parent_of(table, own)) {
-        own->job_scan = table->scan;
-        own->job_key = 0;
-    }
+    for (int depth = 0; own && depth < MAX_DEPTH; depth++, own = parent_of(table, own))
+        own->is_daemon_or_above = true;
     VEC_FOREACH(job, &jobs->list)
         (*job)->members.count = 0;
     VEC_FOREACH(process, &table->processes) {

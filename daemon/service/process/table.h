@@ -30,6 +30,7 @@ struct probing {
     const char *obstacle; /* to that */
     bool is_waiting;      /* for a probe that it should have */
     bool was_traced;
+    bool has_had_traps;  /* of its own or its parent's; the kernel remembers that until an exec */
     bool was_job_before; /* its program, in an earlier run */
 };
 
@@ -37,6 +38,7 @@ struct watched_process {
     uint32_t pid;
     uint32_t scan; /* the last one that saw it */
     struct process_sample sample;
+    bool is_daemon_or_above; /* among its ancestors */
     bool is_traced, catches_termination, holds_mmap_lock;
     uint8_t stop_signal;
     uint64_t first_seen;

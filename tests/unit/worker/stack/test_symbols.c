@@ -108,7 +108,7 @@ static void test_one_probe_sees_the_loaders_errors(void **state UNUSED)
         AUTO_CLOSE int fd = open(library->l_name, O_RDONLY);
         struct loader_offsets offsets;
         assert_int_equal(loader_survey(fd, &offsets), 0);
-        probes += offsets.signal_exception != 0;
+        probes += offsets.failures[0] != 0;
     }
     assert_int_equal(probes, 1);
 }
