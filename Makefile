@@ -1,25 +1,31 @@
 VERSION := 0.1.0
-BUILD ?= build
-CLANG ?= clang
-# Ubuntu's /usr/sbin/bpftool is a wrapper that insists on the running kernel's own package.
-BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools*/bpftool /usr/lib/linux-tools/*/bpftool \
-	/usr/sbin/bpftool) bpftool)
 
-LIBRARIES := libbpf libelf libdw liblzma libsystemd json-c libseccomp inih ncursesw
+.PHONY: all clean
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+# Starts a recipe: one short line for the file, or with V=1 the commands.
+say = $(if $(V),,@printf '  %-6s %s\n' $1 $(patsubst $(abspath $(BUILD))/%,%,$(abspath $@));)
+quietly = $(if $(V),,@)
+
+include packaging/toolchain.mk
+
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wwrite-strings -Wvla -Wno-missing-field-initializers
 
-HARDENING := -fstack-protector-strong -fstack-clash-protection -fcf-protection -U_FORTIFY_SOURCE \
+HARDENING := -fstack-protector-strong $(BRANCH_PROTECTION_$(ARCH)) -U_FORTIFY_SOURCE \
 	$(if $(SANITIZE),,-D_FORTIFY_SOURCE=2)
 
 CFLAGS ?= -O2 -g $(HARDENING)
-override CFLAGS += -std=gnu11 -pthread $(WARNINGS)
+override CFLAGS += -std=gnu11 -pthread -fsigned-char $(WARNINGS)
 override CPPFLAGS += -D_GNU_SOURCE -DMLMON_VERSION='"$(VERSION)"' -Idaemon -Iinclude \
-	-isystem $(BUILD)/bpf $(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
+	-Iinclude/$(ARCH) -isystem $(BUILD)/bpf $(LIBBPF_INCLUDES)
 override LDFLAGS += -Wl,-z,relro,-z,now
-LDLIBS = $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty
-BPF_CFLAGS = -target bpf -O2 -g -std=gnu11 -ffreestanding -Wall -Wextra -Werror \
-	-Wno-unused-parameter -Wno-missing-field-initializers -D__TARGET_ARCH_x86 -Iinclude -idirafter /usr/include/x86_64-linux-gnu
+# Linux 5.10 refuses the newer instructions that clang 20 would choose.
+BPF_CFLAGS = -target bpf -mcpu=v1 -O2 -g -std=gnu11 -ffreestanding -Wall -Wextra -Werror \
+	-Wno-unused-parameter -Wno-missing-field-initializers -Ibpf -Ibpf/$(ARCH) -Iinclude \
+	-Iinclude/$(ARCH) $(LIBBPF_INCLUDES) -idirafter /usr/include/$(HOST_MACHINE)-linux-gnu
 
 # One build serves the sanitized unit tests and the fuzzers. Before clang 18, ASan can fail to start
 # in a position-independent program if the kernel randomizes 32 bits of its address.
@@ -30,19 +36,12 @@ override CPPFLAGS += -DMLMON_SANITIZED
 override LDFLAGS += -no-pie -fuse-ld=lld
 endif
 
-SOURCES := $(sort $(shell find daemon -name '*.c'))
+OTHER_ARCHS := $(filter-out $(ARCH),x86_64 arm64)
+SOURCES := $(filter-out $(OTHER_ARCHS:%=\%/%.c),$(sort $(shell find daemon -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/daemon/main.o
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
-
-.PHONY: all clean
-.DELETE_ON_ERROR:
-.SECONDARY:
-
-# Starts a recipe: one short line for the file, or with V=1 the commands.
-say = $(if $(V),,@printf '  %-6s %s\n' $1 $(@:$(BUILD)/%=%);)
-quietly = $(if $(V),,@)
 
 all: $(BUILD)/mlmon
 
@@ -53,7 +52,7 @@ $(BUILD)/libmlmon.a: $(filter-out $(MAIN),$(OBJECTS))
 	$(quietly)$(RM) $@
 	$(call say,AR) $(AR) qcs $@ $^
 
-$(BUILD)/daemon/%.o: daemon/%.c
+$(BUILD)/daemon/%.o: daemon/%.c | $(TOOLCHAIN)
 	@mkdir -p $(@D)
 	$(call say,CC) $(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
@@ -61,7 +60,7 @@ $(BUILD)/daemon/config/rules_file.o: daemon/config/builtin.rules
 $(filter $(BUILD)/daemon/probe/%,$(OBJECTS)): $(SKELETONS)
 
 # Linking with bpftool drops the DWARF, which would otherwise be embedded in the program.
-$(BUILD)/%.skel.h: %.bpf.c
+$(BUILD)/%.skel.h: %.bpf.c | $(TOOLCHAIN)
 	@mkdir -p $(@D)
 	$(call say,BPF) $(CLANG) $(BPF_CFLAGS) -MMD -MP -MT $@ -c -o $(BUILD)/$*.debug.o $<
 	$(quietly)$(BPFTOOL) gen object $(BUILD)/$*.bpf.o $(BUILD)/$*.debug.o

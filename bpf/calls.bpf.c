@@ -84,8 +84,8 @@ static __always_inline struct use_key *begin_uses(const struct task_struct *task
 {
     struct use_key *use = CLAIM_SCRATCH(use_key) && CLAIM_SCRATCH(vma_walk) ? get_use_key() : NULL;
     if (use)
-        use->process =
-            (struct job_key){task->group_leader->start_time, task->self_exec_id, task->tgid};
+        use->process = (struct job_key){start_ns_of(task), BPF_CORE_READ(task, self_exec_id),
+                                        BPF_CORE_READ(task, tgid)};
     return use;
 }
 
@@ -117,7 +117,8 @@ static __always_inline void announce_files(const struct task_struct *task, uint3
 /* A child of vfork() has its parent's memory, and with that its parent's probes. */
 static __always_inline bool has_own_memory(const struct task_struct *task)
 {
-    return task->mm && BPF_CORE_READ(task, mm) != BPF_CORE_READ(task, real_parent, mm);
+    const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+    return mm && mm != BPF_CORE_READ(task, real_parent, mm);
 }
 
 SEC("iter/task")
@@ -166,7 +167,7 @@ SEC("perf_event")
 int on_page_fault(const struct fault_context *context)
 {
     const uint64_t address = context->address;
-    const struct task_struct *task = bpf_get_current_task_btf();
+    const struct task_struct *task = current_task();
     struct use_key *use = has_own_memory(task) ? begin_uses(task) : NULL;
     if (use && is_news(use, task, address)) {
         const uint32_t pid = visible_pid(task);
@@ -223,8 +224,8 @@ static __always_inline bool save_call(const struct task_struct *task)
         !begin_call(task, tid))
         return false;
     walk_code(BPF_CORE_READ(task, mm));
-    copy_stack(registers_of(task)->sp, CALL_STACK_LIMIT);
-    python_copy(task->thread.fsbase, true);
+    copy_stack(sp_of(task), CALL_STACK_LIMIT);
+    python_copy(thread_pointer_of(task), true);
     return end_call(task, tid);
 }
 
@@ -238,7 +239,7 @@ int on_call(void *context)
         __sync_fetch_and_add(&losses.over_rate, 1);
         return 0;
     }
-    if (save_call(bpf_get_current_task_btf()))
+    if (save_call(current_task()))
         __sync_fetch_and_add(&calls_saved, 1);
     else
         __sync_fetch_and_add(&losses.without_room, 1);

@@ -16,12 +16,6 @@ enum {
 };
 
 /* Keys are digests, so that no kernel address leaves the kernel. */
-static __always_inline uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-    return hash ^ hash >> 32;
-}
-
 static __always_inline uint64_t key_of_inode(const struct inode *inode)
 {
     return mix(mix(0, BPF_CORE_READ(inode, i_ino)), BPF_CORE_READ(inode, i_sb, s_dev));

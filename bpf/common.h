@@ -5,7 +5,7 @@
 #include "record.h"
 
 /* The verifier checks a function that is not static once, not once a call. That keeps long loops
- * within its limits without bpf_loop(), which 5.15 lacks. Arguments must be plain numbers. */
+ * within its limits without bpf_loop(), which 5.10 lacks. Arguments must be plain numbers. */
 #define VERIFIED_ONCE __attribute__((noinline))
 
 #define MAX_PID_NAMESPACE_DEPTH 32
@@ -89,6 +89,36 @@ static __always_inline uint64_t read_kernel_word(uint64_t address)
     return word;
 }
 
+static __always_inline uint64_t read_user_word(uint64_t address)
+{
+    uint64_t word = 0;
+    bpf_probe_read_user(&word, sizeof(word), (const void *)address);
+    return word;
+}
+
+/* An address as a mere number, which the verifier lets a program compute with and pass on. */
+static __always_inline uint64_t plain(uint64_t address)
+{
+    return read_kernel_word((uint64_t)&address);
+}
+
+/* Its fields take BPF_CORE_READ: 5.10 has no helper that gives a typed pointer. */
+static __always_inline const struct task_struct *current_task(void)
+{
+    return (const void *)bpf_get_current_task();
+}
+
+static __always_inline uint64_t bytes_in_pages(uint64_t pages)
+{
+    return pages << scope.page_shift;
+}
+
+static __always_inline uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+    return hash ^ hash >> 32;
+}
+
 static __always_inline const struct upid *pid_at_level(const struct pid *pid, uint32_t level)
 {
     return (const void *)pid + bpf_core_field_offset(struct pid, numbers) +
@@ -133,7 +163,7 @@ VERIFIED_ONCE int descends_from_ancestor(uint64_t task_address)
 /* The task's pid, or 0 if it is not ours to watch. */
 static __always_inline uint32_t watched_pid(const struct task_struct *task)
 {
-    if (task->flags & PF_KTHREAD)
+    if (BPF_CORE_READ(task, flags) & PF_KTHREAD)
         return 0;
     if (scope.ancestor && !descends_from_ancestor((uint64_t)BPF_CORE_READ(task, group_leader)))
         return 0;

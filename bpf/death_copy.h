@@ -38,10 +38,10 @@ static __always_inline bool emit_bytes(struct copier *copier, uint16_t type, uin
 VERIFIED_ONCE int copy_within_page(uint64_t start, uint64_t end)
 {
     struct copier *copier = get_copier();
-    const uint64_t page_end = (start | (USER_PAGE_SIZE - 1)) + 1;
+    const uint64_t page_end = (start | (SMALLEST_PAGE - 1)) + 1;
     uint64_t size = (end < page_end ? end : page_end) - start;
     barrier_var(size);
-    if (!copier || size > USER_PAGE_SIZE)
+    if (!copier || size > SMALLEST_PAGE)
         return false;
     if (!read_user(copier->record.bytes, size, start)) {
         copier->unreadable_pages++;
@@ -54,10 +54,10 @@ VERIFIED_ONCE int copy_within_page(uint64_t start, uint64_t end)
 
 VERIFIED_ONCE int copy_range(uint64_t start, uint64_t end)
 {
-    for (int page = 0; page <= MAX_RANGE_SIZE / USER_PAGE_SIZE && start < end; page++) {
+    for (int page = 0; page <= MAX_RANGE_SIZE / SMALLEST_PAGE && start < end; page++) {
         if (!copy_within_page(start, end))
             return false;
-        start = (start | (USER_PAGE_SIZE - 1)) + 1;
+        start = (start | (SMALLEST_PAGE - 1)) + 1;
     }
     return true;
 }
@@ -70,7 +70,7 @@ static __always_inline uint64_t lower_top(uint64_t top, uint64_t sp, uint64_t ca
 /* Copies the current thread's stack from `sp` to its top, or `limit` bytes of it. */
 VERIFIED_ONCE int copy_stack(uint64_t sp, uint64_t limit)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *task = current_task();
     const struct mm_struct *mm = BPF_CORE_READ(task, mm);
     const struct vm_area_struct *vma = vma_seek(mm, sp);
     /* After an overflow, sp is in the guard below the stack. */
@@ -83,7 +83,7 @@ VERIFIED_ONCE int copy_stack(uint64_t sp, uint64_t limit)
     const uint64_t bottom = BPF_CORE_READ(vma, vm_start);
     uint64_t top = lower_top((sp > bottom ? sp : bottom) + limit, sp, BPF_CORE_READ(vma, vm_end));
     top = lower_top(top, sp, BPF_CORE_READ(mm, start_stack) + 2 * sizeof(uint64_t));
-    top = lower_top(top, sp, BPF_CORE_READ(task, thread.fsbase));
+    top = lower_top(top, sp, thread_pointer_of(task));
     if (sp >= BPF_CORE_READ(task, sas_ss_sp))
         top = lower_top(top, sp, BPF_CORE_READ(task, sas_ss_sp) + BPF_CORE_READ(task, sas_ss_size));
     return copy_range(sp - RED_ZONE > bottom ? sp - RED_ZONE : bottom, top);
@@ -92,12 +92,12 @@ VERIFIED_ONCE int copy_stack(uint64_t sp, uint64_t limit)
 VERIFIED_ONCE int copy_file_page(uint64_t file_address, uint64_t mapping_start, uint64_t index)
 {
     struct copier *copier = get_copier();
-    if (!copier ||
-        !read_cached_page(copier->record.bytes, USER_PAGE_SIZE, (const void *)file_address, index))
+    if (!copier || !read_cached_page(copier->record.bytes, SMALLEST_PAGE,
+                                     (const void *)file_address, index * SMALLEST_PAGE))
         return true;
     copier->record.address = mapping_start;
-    copier->record.offset = index * USER_PAGE_SIZE;
-    return emit_bytes(copier, RECORD_DEATH_FILE_PAGE, USER_PAGE_SIZE);
+    copier->record.offset = index * SMALLEST_PAGE;
+    return emit_bytes(copier, RECORD_DEATH_FILE_PAGE, SMALLEST_PAGE);
 }
 
 /* A deleted library is gone for good once the process is, so save a small one now. */
@@ -113,8 +113,8 @@ VERIFIED_ONCE int copy_deleted_library(uint64_t vma_address)
         return false;
     copier->file_bytes_left -= size;
     const uint64_t start = BPF_CORE_READ(vma, vm_start);
-    for (int64_t index = 0; index < DELETED_FILES_BUDGET / USER_PAGE_SIZE; index++)
-        if (index * USER_PAGE_SIZE >= size || !copy_file_page((uint64_t)file, start, index))
+    for (int64_t index = 0; index < DELETED_FILES_BUDGET / SMALLEST_PAGE; index++)
+        if (index * SMALLEST_PAGE >= size || !copy_file_page((uint64_t)file, start, index))
             break;
     return true;
 }

@@ -19,7 +19,7 @@ DEFINE_SCRATCH(lost_pages_record)
 
 VERIFIED_ONCE int emit_stderr(uint32_t pid)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *task = current_task();
     const uint64_t files = (uint64_t)BPF_CORE_READ(task, files, fdt, fd);
     const struct file *file =
         (const void *)read_kernel_word(files + STDERR_FILENO * sizeof(uint64_t));
@@ -73,10 +73,10 @@ VERIFIED_ONCE int is_private_copy(uint64_t vma_address, uint64_t address)
 {
     const struct vm_area_struct *vma = (const void *)vma_address;
     const uint64_t physical = physical_address((uint64_t)BPF_CORE_READ(vma, vm_mm), address);
-    const uint64_t index =
-        BPF_CORE_READ(vma, vm_pgoff) + (address - BPF_CORE_READ(vma, vm_start)) / USER_PAGE_SIZE;
+    const uint64_t index = BPF_CORE_READ(vma, vm_pgoff) +
+                           ((address - BPF_CORE_READ(vma, vm_start)) >> scope.page_shift);
     const uint64_t page =
-        kernel_memory.page_array + (physical >> PAGE_SHIFT) * bpf_core_type_size(struct page);
+        kernel_memory.page_array + (physical >> scope.page_shift) * bpf_core_type_size(struct page);
     return physical && page != cached_page((uint64_t)BPF_CORE_READ(vma, vm_file), index);
 }
 
@@ -92,7 +92,7 @@ VERIFIED_ONCE int emit_if_pages_were_lost(uint64_t vma_address)
     if (!inode || !record || !copier || !kernel_memory.page_array ||
         read_changed_seconds(inode) < copier->program_start_s || !BPF_CORE_READ(vma, anon_vma) ||
         is_private_copy(vma_address, BPF_CORE_READ(vma, vm_start)) ||
-        is_private_copy(vma_address, BPF_CORE_READ(vma, vm_end) - USER_PAGE_SIZE))
+        is_private_copy(vma_address, BPF_CORE_READ(vma, vm_end) - SMALLEST_PAGE))
         return false;
     record->header = header_of(RECORD_DEATH_LOST_PAGES, sizeof(*record), copier->pid);
     record->address = BPF_CORE_READ(vma, vm_start);

@@ -32,7 +32,7 @@ VERIFIED_ONCE int visit_code(uint64_t vma_address)
         return !copier->only_seeks_python && emit_if_pages_were_lost(vma_address);
     if (copier->only_seeks_python) {
         walk->record.start = BPF_CORE_READ(vma, vm_start);
-        walk->record.offset = BPF_CORE_READ(vma, vm_pgoff) * USER_PAGE_SIZE;
+        walk->record.offset = bytes_in_pages(BPF_CORE_READ(vma, vm_pgoff));
         read_file_key(&walk->record.file, BPF_CORE_READ(vma, vm_file));
     } else if (emit_mapping(vma_address) && (walk->record.flags & MAPPING_DELETED)) {
         copy_deleted_library(vma_address);
@@ -44,23 +44,19 @@ VERIFIED_ONCE int visit_code(uint64_t vma_address)
 /* For a mapping that the walk would not report, or may not reach. */
 VERIFIED_ONCE int emit_mapping_at(uint64_t address)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
-    const struct vm_area_struct *vma = vma_seek(BPF_CORE_READ(task, mm), address);
-    return vma && BPF_CORE_READ(vma, vm_start) <= address && emit_mapping((uint64_t)vma) &&
-           emit_backing((uint64_t)vma);
+    const struct vm_area_struct *vma = own_mapping_at(address);
+    return vma && emit_mapping((uint64_t)vma) && emit_backing((uint64_t)vma);
 }
 
 VERIFIED_ONCE int visit_code_at(uint64_t address)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
     struct python_copier *python = get_python_copier();
     const struct copier *copier = get_copier();
     if (!python || !copier || address < copier->unwalked_address)
         return 0;
-    const struct vm_area_struct *vma = vma_seek(BPF_CORE_READ(task, mm), address);
-    return vma && BPF_CORE_READ(vma, vm_start) <= address &&
-           (BPF_CORE_READ(vma, vm_flags) & VM_EXEC) && is_new_object(python, (uint64_t)vma) &&
-           visit_code((uint64_t)vma);
+    const struct vm_area_struct *vma = own_mapping_at(address);
+    return vma && (BPF_CORE_READ(vma, vm_flags) & VM_EXEC) &&
+           is_new_object(python, (uint64_t)vma) && visit_code((uint64_t)vma);
 }
 
 /* With too many mappings to walk, takes those that the thread's stack points into. */
@@ -73,9 +69,9 @@ static __always_inline void visit_code_on_stack(const struct task_struct *task)
         return;
     copier->unwalked_address = walk->next_address;
     forget_objects(python);
-    const uint64_t sp = registers_of(task)->sp;
+    const uint64_t sp = sp_of(task);
     for (uint64_t i = 0; i < STACK_WORDS_FOLLOWED; i++)
-        visit_code_at(peek_word(sp + i * sizeof(uint64_t)));
+        visit_code_at(code_address(peek_word(sp + i * sizeof(uint64_t))));
 }
 
 /* A thread that comes while the first is still at it needs only to find the interpreter. */
@@ -112,7 +108,7 @@ static __noinline void save_abort(const struct task_struct *task)
     if (!record)
         return;
     struct registers *registers = &record->thread.registers;
-    convert_registers(registers, registers_of(task));
+    read_registers(registers, registers_of(task));
     if (faults) {
         const struct caught_fault *latest =
             &faults->faults[wrap_index(faults->count - 1, CAUGHT_FAULTS_KEPT)];
@@ -135,12 +131,12 @@ static __always_inline void save_interrupted_stack(const struct task_struct *tas
                                                    const struct caught_faults *faults,
                                                    uint64_t limit)
 {
-    if (registers_of(task)->sp - task->sas_ss_sp >= task->sas_ss_size)
+    if (!is_on_alternate_stack(task, sp_of(task)))
         return;
     for (uint64_t back = 1; back <= CAUGHT_FAULTS_KEPT && back <= faults->count; back++) {
         const uint64_t index = (faults->count - back) % CAUGHT_FAULTS_KEPT;
         const uint64_t sp = faults->faults[index].registers.value[REGISTER_SP];
-        if (sp - task->sas_ss_sp >= task->sas_ss_size) {
+        if (!is_on_alternate_stack(task, sp)) {
             copy_stack(sp, limit);
             return;
         }
@@ -162,14 +158,14 @@ static __noinline void save_thread(const struct task_struct *task, uint32_t pid,
 
     begin_files(RECORD_DEATH_MAPPING, pid, read_root_key(task));
     if (has_crashed)
-        save_fault_site(registers_of(task)->ip, death->signal.address);
+        save_fault_site(pc_of(task), death->signal.address);
     for (uint64_t i = 0; i < CAUGHT_FAULTS_KEPT && i < record->caught.count; i++) {
         const struct caught_fault *fault = &record->caught.faults[i];
         save_fault_site(fault->registers.value[REGISTER_PC], fault->signal.address);
     }
 
     copier->unreadable_pages = 0;
-    copy_stack(registers_of(task)->sp, limit);
+    copy_stack(sp_of(task), limit);
     save_interrupted_stack(task, &record->caught, limit);
     record->unreadable_pages = copier->unreadable_pages;
 

@@ -35,7 +35,7 @@ static const struct unsaved_crashes none_unsaved;
 
 static __always_inline struct crash_site user_site(const struct task_struct *task)
 {
-    return (struct crash_site){.uid = task->real_cred->uid.val};
+    return (struct crash_site){.uid = owner_of(task)};
 }
 
 /* Only the place within a page is the same under every address layout. */
@@ -43,8 +43,8 @@ static __always_inline struct crash_site program_site(const struct task_struct *
 {
     struct crash_site site = user_site(task);
     site.signal = signal;
-    site.place = registers_of(task)->ip % USER_PAGE_SIZE;
-    bpf_core_read_str(site.comm, sizeof(site.comm), &task->group_leader->comm);
+    site.place = pc_of(task) % SMALLEST_PAGE;
+    read_process_name(site.comm, task);
     return site;
 }
 

@@ -36,7 +36,7 @@ static __always_inline const struct exception_walk *walk_of(uint32_t id)
 
 static __always_inline struct record_header own_header(uint16_t type, uint64_t size)
 {
-    return header_of(type, size, visible_pid((const void *)bpf_get_current_task()));
+    return header_of(type, size, visible_pid(current_task()));
 }
 
 static __always_inline void read_user(void *bytes, uint32_t size, uint64_t address)
@@ -180,11 +180,6 @@ VERIFIED_ONCE uint64_t skip_entries(uint64_t entry, uint64_t next_entry, uint64_
     return entry;
 }
 
-static __always_inline uint64_t mix(uint64_t digest, uint64_t word)
-{
-    return (digest ^ word ^ digest >> 32) * 0x9e3779b97f4a7c15ULL;
-}
-
 /* Returns a digest, which has no address in it. */
 VERIFIED_ONCE uint64_t copy_traceback(uint32_t id, uint64_t entry, uint64_t left_out)
 {
@@ -202,7 +197,7 @@ VERIFIED_ONCE uint64_t copy_traceback(uint32_t id, uint64_t entry, uint64_t left
 
 static __always_inline bool has_console(void)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *task = current_task();
     const struct file *input =
         (const void *)read_kernel_word((uint64_t)BPF_CORE_READ(task, files, fdt, fd));
     const uint32_t file_type = 0170000, character_device = 0020000;

@@ -44,10 +44,10 @@ static __always_inline bool is_script(uint64_t name)
 VERIFIED_ONCE uint64_t find_own_state(uint32_t id, uint64_t interpreter)
 {
     const struct exception_walk *walk = walk_of(id);
-    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *task = current_task();
     if (!walk)
         return 0;
-    const uint64_t own = BPF_CORE_READ(task, thread.fsbase);
+    const uint64_t own = thread_pointer_of(task);
     uint64_t state = word_at(interpreter + walk->python.interpreter_threads);
     for (int i = 0; i < MAX_THREAD_STATES && state; i++) {
         if (word_at(state + walk->python.thread_id) == own)
@@ -131,14 +131,14 @@ static __always_inline uint64_t copy_chain(uint32_t id, uint64_t exception)
 static __always_inline int consider(const struct saved_registers *saved, bool is_hook,
                                     uint64_t exception)
 {
-    const struct task_struct *task = bpf_get_current_task_btf();
-    const uint64_t start_ns = task->group_leader->start_time;
+    const struct task_struct *task = current_task();
+    const uint64_t start_ns = start_ns_of(task);
     const uint32_t id = visible_pid(task);
     const struct exception_walk *walk = walk_of(id);
-    if (!walk || task->pid != task->tgid)
+    if (!walk || !is_main_thread(task))
         return 0;
     const enum printer printer =
-        find_printer(id, saved->ip - (is_hook ? walk->sites.hook : walk->sites.cause_getter));
+        find_printer(id, saved->pc - (is_hook ? walk->sites.hook : walk->sites.cause_getter));
     const uint8_t yes = 1;
     if (printer == PRINTER_SCRIPT ||
         (printer == PRINTER_HOOK &&
@@ -149,9 +149,11 @@ static __always_inline int consider(const struct saved_registers *saved, bool is
         count_lost_record();
         return 0;
     }
-    const struct mm_struct *mm = task->mm;
-    copy_bytes(mm->arg_start, at_most(mm->arg_end - mm->arg_start, ARGUMENTS_LIMIT));
-    copy_bytes(mm->env_start, at_most(mm->env_end - mm->env_start, ENVIRONMENT_LIMIT));
+    const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+    const uint64_t arguments = BPF_CORE_READ(mm, arg_start);
+    copy_bytes(arguments, at_most(BPF_CORE_READ(mm, arg_end) - arguments, ARGUMENTS_LIMIT));
+    const uint64_t variables = BPF_CORE_READ(mm, env_start);
+    copy_bytes(variables, at_most(BPF_CORE_READ(mm, env_end) - variables, ENVIRONMENT_LIMIT));
     end_death(task, copy_chain(id, exception));
     return 0;
 }
@@ -160,27 +162,31 @@ static __always_inline int consider(const struct saved_registers *saved, bool is
 SEC("uprobe")
 int on_hook(struct saved_registers *saved)
 {
-    return consider(saved, true, saved->dx == 3 ? word_at(saved->si + sizeof(uint64_t)) : 0);
+    return consider(saved, true,
+                    function_argument(saved, 2) == 3
+                        ? word_at(function_argument(saved, 1) + sizeof(uint64_t))
+                        : 0);
 }
 
 /* Whatever formats a traceback in Python asks for exception.__cause__. */
 SEC("uprobe")
 int on_cause_read(struct saved_registers *saved)
 {
-    return consider(saved, false, saved->di);
+    return consider(saved, false, function_argument(saved, 0));
 }
 
 /* threading.excepthook(arguments), a tuple that starts with the type. */
 SEC("uprobe")
 int on_thread_hook(struct saved_registers *saved)
 {
-    const struct task_struct *task = bpf_get_current_task_btf();
+    const struct task_struct *task = current_task();
     const struct exception_walk *walk = walk_of(visible_pid(task));
     if (!walk)
         return 0;
     struct thread_exception ended = {bpf_ktime_get_ns(), visible_tid(task)};
-    const uint64_t name = word_at(word_at(saved->si + walk->tuple_items) + walk->type_name);
-    const uint64_t start_ns = task->group_leader->start_time;
+    const uint64_t name =
+        word_at(word_at(function_argument(saved, 1) + walk->tuple_items) + walk->type_name);
+    const uint64_t start_ns = start_ns_of(task);
     if (word_at(name & ~7ULL) &&
         bpf_probe_read_user_str(ended.type, sizeof(ended.type), (const void *)name) > 1)
         bpf_map_update_elem(&thread_exceptions, &start_ns, &ended, BPF_ANY);

@@ -149,7 +149,7 @@ VERIFIED_ONCE int emit_mapping(uint64_t vma_address)
         return false;
     walk->record.start = BPF_CORE_READ(vma, vm_start);
     walk->record.end = BPF_CORE_READ(vma, vm_end);
-    walk->record.offset = BPF_CORE_READ(vma, vm_pgoff) * USER_PAGE_SIZE;
+    walk->record.offset = bytes_in_pages(BPF_CORE_READ(vma, vm_pgoff));
     const uint64_t flags = BPF_CORE_READ(vma, vm_flags);
     walk->record.flags = (flags & VM_EXEC ? MAPPING_EXECUTABLE : 0) |
                          ((flags & (VM_READ | VM_WRITE)) == VM_READ ? MAPPING_READ_ONLY : 0);

@@ -11,8 +11,7 @@ int on_signal(const uint64_t *arguments)
 {
     const uint32_t number = arguments[0];
     const uint32_t target = visible_pid((const void *)arguments[2]);
-    if (number >= SIGNAL_COUNT || !target ||
-        visible_pid((const void *)bpf_get_current_task()) == own_pid)
+    if (number >= SIGNAL_COUNT || !target || visible_pid(current_task()) == own_pid)
         return 0;
     if (target == own_pid)
         to_us_ns[wrap_index(number, SIGNAL_COUNT)] = bpf_ktime_get_ns();

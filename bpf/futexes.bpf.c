@@ -71,8 +71,9 @@ static __always_inline bool is_traced(const struct task_struct *task)
 /* -1 for any other system call. The registers keep the arguments until the call has returned. */
 static __always_inline int futex_operation(const struct task_struct *task)
 {
-    const struct saved_registers *saved = registers_of(task);
-    return read_syscall(task, saved) == SYS_FUTEX ? (int)(saved->si & FUTEX_OPERATION_MASK) : -1;
+    struct thread_sample call;
+    read_syscall(&call, task);
+    return call.syscall == SYS_FUTEX ? (int)(call.arguments[1] & FUTEX_OPERATION_MASK) : -1;
 }
 
 static __always_inline bool is_wait(int operation)
@@ -92,7 +93,9 @@ static __always_inline bool has_woken(int operation, int64_t result)
 
 static __always_inline struct futex_totals *totals_of(const struct task_struct *task)
 {
-    const uint64_t address = registers_of(task)->di;
+    struct thread_sample call;
+    read_syscall(&call, task);
+    const uint64_t address = call.arguments[0];
     struct futex_totals *totals = bpf_map_lookup_elem(&futexes, &address);
     if (totals)
         return totals;
@@ -141,8 +144,8 @@ static __always_inline void copy_first_waiter(const struct task_struct *task,
         copier->bytes_left = COPY_BUDGET;
         python->site.base = python_base;
         bpf_probe_read_kernel(&python->site.walk, sizeof(python_walk), (const void *)&python_walk);
-        copy_stack(registers_of(task)->sp, STACK_LIMIT);
-        python_copy(task->thread.fsbase, true);
+        copy_stack(sp_of(task), STACK_LIMIT);
+        python_copy(thread_pointer_of(task), true);
         emit_waiter(task, number);
     }
     copy->is_busy = false;

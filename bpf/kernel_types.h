@@ -10,14 +10,6 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-/* Part of the ptrace ABI, so the same everywhere. */
-struct saved_registers {
-    uint64_t r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-    uint64_t orig_ax, ip, cs, flags, sp, ss;
-};
-
-#define USER_CS_64_BIT 0x33
-
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_STOPPED_OR_TRACED 0xc
 #define TASK_NOLOAD 0x400
@@ -76,7 +68,14 @@ struct group_info {
     kgid_t gid[1];
 };
 
+struct user_namespace {
+    struct user_namespace *parent;
+    int level;
+    kuid_t owner;
+};
+
 struct cred {
+    struct user_namespace *user_ns;
     kuid_t uid, euid, suid;
     kgid_t gid, egid;
     struct group_info *group_info;
@@ -336,6 +335,22 @@ struct restart_block {
 
 struct thread_struct {
     unsigned long fsbase;
+    struct {
+        unsigned long tp_value;
+    } uw;
+};
+
+struct pt_regs {
+    unsigned long orig_x0;
+    int syscallno;
+};
+
+struct vm_struct {
+    unsigned int nr_pages;
+};
+
+enum bpf_func_id___5_15 {
+    BPF_FUNC_task_pt_regs___5_15 = 175
 };
 
 typedef struct {
@@ -353,6 +368,8 @@ struct task_struct {
     struct task_struct *real_parent, *group_leader;
     struct pid *thread_pid;
     int *clear_child_tid;
+    void *stack, *robust_list;
+    struct vm_struct *stack_vm_area;
     unsigned long nvcsw, nivcsw, maj_flt, jobctl, sas_ss_sp, sas_ss_size;
     unsigned long long start_time, self_exec_id;
     const struct cred *real_cred;
@@ -366,6 +383,10 @@ struct task_struct {
     sigset_t blocked;
     struct task_io_accounting ioac;
     struct thread_struct thread;
+};
+
+struct task_struct___5_10 {
+    long state;
 };
 
 struct bpf_iter_meta {

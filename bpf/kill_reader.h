@@ -61,7 +61,7 @@ static __always_inline uint64_t resident_bytes(const struct mm_struct *mm, uint6
     else
         return 0;
     const int64_t pages = (int64_t)read_kernel_word((uint64_t)mm + offset);
-    return pages > 0 ? pages * USER_PAGE_SIZE : 0;
+    return pages > 0 ? bytes_in_pages(pages) : 0;
 }
 
 /* Others may have freed a little since the charge failed. */
@@ -86,7 +86,7 @@ VERIFIED_ONCE uint64_t consider_cgroup(uint64_t cgroup_address)
             return (uint64_t)BPF_CORE_READ(cgroup, css.parent);
         limit = with_swap;
     }
-    kill->record.limit_bytes = limit * USER_PAGE_SIZE;
+    kill->record.limit_bytes = bytes_in_pages(limit);
     bpf_probe_read_kernel_str(kill->record.cgroup, sizeof(kill->record.cgroup),
                               BPF_CORE_READ(cgroup, css.cgroup, kn, name));
     return 0;

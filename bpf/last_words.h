@@ -35,17 +35,14 @@ VERIFIED_ONCE int emit_last_words(uint32_t kind, uint64_t address)
 /* Any other mapping could be a device's. */
 static __always_inline bool is_anonymous(uint64_t address)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
-    const struct vm_area_struct *vma = vma_seek(BPF_CORE_READ(task, mm), address);
-    return vma && BPF_CORE_READ(vma, vm_start) <= address && !BPF_CORE_READ(vma, vm_file);
+    const struct vm_area_struct *vma = own_mapping_at(address);
+    return vma && !BPF_CORE_READ(vma, vm_file);
 }
 
 static __always_inline bool is_relocated_constant(uint64_t address)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
-    const struct vm_area_struct *vma = vma_seek(BPF_CORE_READ(task, mm), address);
-    return vma && BPF_CORE_READ(vma, vm_start) <= address &&
-           (BPF_CORE_READ(vma, vm_flags) & VM_ACCOUNT);
+    const struct vm_area_struct *vma = own_mapping_at(address);
+    return vma && (BPF_CORE_READ(vma, vm_flags) & VM_ACCOUNT);
 }
 
 VERIFIED_ONCE int emit_text_at(uint32_t kind, uint64_t member)
@@ -77,7 +74,7 @@ VERIFIED_ONCE int follow_to_last_words(uint64_t word)
         return false;
     const uint64_t first = peek_word(word);
     /* What __abort_msg points to is a mapping that starts with its own size. */
-    if (word % USER_PAGE_SIZE == 0 && (uint32_t)first == USER_PAGE_SIZE)
+    if (word % SMALLEST_PAGE == 0 && (uint32_t)first == bytes_in_pages(1))
         return emit_last_words(WORDS_OF_LIBC, word + sizeof(uint32_t));
     /* What rethrow_exception throws has the original object in place of a type. */
     if (first == GNU_DEPENDENT_CLASS)

@@ -37,8 +37,7 @@ int list_libraries(struct bpf_iter__task *context)
     read_process_detail(process, task);
     if (!emit(process, sizeof(*process), false))
         return 0;
-    const uint64_t address = (uint64_t)task; /* read back, to make it a plain number */
-    emit_placement(read_kernel_word((uint64_t)&address), pid, RECORD_LIBRARIES_PLACEMENT);
+    emit_placement(plain((uint64_t)task), pid, RECORD_LIBRARIES_PLACEMENT);
     begin_files(RECORD_LIBRARY, pid, process->root);
     walk_code(BPF_CORE_READ(task, mm));
     struct record_header end = header_of(RECORD_LIBRARIES_END, sizeof(end), pid);

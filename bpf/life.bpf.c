@@ -75,20 +75,20 @@ int on_kill(const uint64_t *arguments)
         announce_debugger(target);
     if (number > SIGQUIT && number != SIGKILL && number != SIGTERM)
         return 0;
-    const struct task_struct *sender = bpf_get_current_task_btf();
+    const struct task_struct *sender = current_task();
     struct sent_signal sent = {bpf_ktime_get_ns(), number};
     /* The kernel sends its own, as when it is short of memory, from whatever task is running. */
     if (read_kernel_word((uint64_t)&arguments[1]) != SEND_SIG_PRIV) {
         sent.sender_pid = visible_pid(sender);
-        sent.sender_uid = sender->real_cred->uid.val;
-        sent.is_from_parent = target->real_parent->tgid == sender->tgid;
-        bpf_core_read(sent.sender_comm, sizeof(sent.sender_comm), &sender->group_leader->comm);
+        sent.sender_uid = owner_of(sender);
+        sent.is_from_parent = target->real_parent->tgid == BPF_CORE_READ(sender, tgid);
+        read_process_name(sent.sender_comm, sender);
     }
     /* A handler often ends by sending the signal again, which must not hide who asked. */
     const uint64_t start_ns = target->group_leader->start_time;
-    bpf_map_update_elem(&sent_signals, &start_ns, &sent,
-                        sent.sender_comm[0] && sender->tgid == target->tgid ? BPF_NOEXIST
-                                                                            : BPF_ANY);
+    bpf_map_update_elem(
+        &sent_signals, &start_ns, &sent,
+        sent.sender_comm[0] && BPF_CORE_READ(sender, tgid) == target->tgid ? BPF_NOEXIST : BPF_ANY);
     return 0;
 }
 

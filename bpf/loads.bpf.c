@@ -11,7 +11,7 @@
 const volatile bool can_sleep;
 
 struct call {
-    uint64_t sp, return_address;
+    uint64_t sp, return_address; /* the caller's */
 };
 
 /* A thread's dlopen calls that may still be running, outermost first. */
@@ -21,18 +21,24 @@ struct calls {
     struct call calls[MAX_NESTED_LOADS];
 };
 
+/* By tid. */
 struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 2048);
+    __type(key, uint32_t);
     __type(value, struct calls);
 } thread_calls SEC(".maps");
 
-static __always_inline uint64_t read_user_word(uint64_t address)
+static const struct calls no_calls;
+
+static __always_inline struct calls *own_calls(bool may_add)
 {
-    uint64_t word = 0;
-    bpf_probe_read_user(&word, sizeof(word), (const void *)address);
-    return word;
+    const uint32_t thread = bpf_get_current_pid_tgid();
+    struct calls *calls = bpf_map_lookup_elem(&thread_calls, &thread);
+    if (calls || !may_add)
+        return calls;
+    bpf_map_update_elem(&thread_calls, &thread, &no_calls, BPF_ANY);
+    return bpf_map_lookup_elem(&thread_calls, &thread);
 }
 
 static __always_inline void read_user_text(char *text, uint64_t address)
@@ -44,8 +50,16 @@ static __always_inline void read_user_text(char *text, uint64_t address)
         bpf_copy_from_user(text, 1, (const void *)address);
     if (bpf_probe_read_user_str(text, LOAD_TEXT_SIZE, (const void *)address) > 0 || !can_sleep)
         return;
-    bpf_copy_from_user(text, 1, (const void *)(address | (USER_PAGE_SIZE - 1)) + 1);
+    bpf_copy_from_user(text, 1, (const void *)(address | (SMALLEST_PAGE - 1)) + 1);
     bpf_probe_read_user_str(text, LOAD_TEXT_SIZE, (const void *)address);
+}
+
+VERIFIED_ONCE int is_saved_below(uint64_t sp, uint64_t address)
+{
+    for (uint64_t i = 1; i <= RETURN_ADDRESS_WORDS; i++)
+        if (code_address(read_user_word(sp - i * sizeof(uint64_t))) == address)
+            return true;
+    return false;
 }
 
 /* A call still runs while it is above us on the stack and its return address is in place. */
@@ -53,7 +67,7 @@ static __always_inline void forget_returned_calls(struct calls *calls, uint64_t 
 {
     for (int i = 0; i < MAX_NESTED_LOADS && calls->depth; i++) {
         const struct call *call = &calls->calls[wrap_index(calls->depth - 1, MAX_NESTED_LOADS)];
-        if (call->sp > sp && read_user_word(call->sp) == call->return_address)
+        if (call->sp > sp && is_saved_below(call->sp, call->return_address))
             return;
         calls->depth--;
     }
@@ -71,19 +85,19 @@ static __always_inline uint64_t paced_wake_flag(struct calls *calls, uint64_t no
     return wake_flag(is_due);
 }
 
-static __always_inline int begin_load(uint64_t sp, uint64_t library, uint64_t mode)
+static __always_inline int begin_load(const struct saved_registers *saved, uint64_t library,
+                                      uint64_t mode)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
+    const struct task_struct *task = current_task();
+    const uint64_t sp = caller_sp(saved);
     const uint32_t pid = watched_pid(task);
-    struct calls *calls =
-        pid ? bpf_task_storage_get(&thread_calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE)
-            : NULL;
+    struct calls *calls = pid ? own_calls(true) : NULL;
     if (!calls)
         return 0;
     forget_returned_calls(calls, sp);
     if (calls->depth < MAX_NESTED_LOADS)
         calls->calls[wrap_index(calls->depth++, MAX_NESTED_LOADS)] =
-            (struct call){sp, read_user_word(sp)};
+            (struct call){sp, return_address(saved)};
 
     struct load_record *record = RESERVE(*record);
     if (!record) {
@@ -104,8 +118,8 @@ static __always_inline int begin_load(uint64_t sp, uint64_t library, uint64_t mo
 static __always_inline void read_arguments(struct load_failure_record *record,
                                            const struct task_struct *task)
 {
-    const uint64_t start = task->mm->arg_start;
-    uint64_t size = task->mm->arg_end - start;
+    const uint64_t start = BPF_CORE_READ(task, mm, arg_start);
+    uint64_t size = BPF_CORE_READ(task, mm, arg_end) - start;
     if (size > sizeof(record->arguments))
         size = sizeof(record->arguments);
     record->arguments_size = size;
@@ -115,11 +129,11 @@ static __always_inline void read_arguments(struct load_failure_record *record,
 static __always_inline int fail_load(const struct saved_registers *saved, uint64_t object,
                                      uint64_t reason)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct calls *calls = bpf_task_storage_get(&thread_calls, task, NULL, 0);
+    const struct task_struct *task = current_task();
+    struct calls *calls = own_calls(false);
     if (!calls)
         return 0;
-    forget_returned_calls(calls, saved->sp);
+    forget_returned_calls(calls, caller_sp(saved));
     if (!calls->depth)
         return 0;
 
@@ -133,7 +147,7 @@ static __always_inline int fail_load(const struct saved_registers *saved, uint64
     record->time_ns = bpf_ktime_get_ns();
     record->sp = calls->calls[wrap_index(calls->depth - 1, MAX_NESTED_LOADS)].sp;
     record->tid = visible_tid(task);
-    record->error = (int32_t)saved->di;
+    record->error = (int32_t)function_argument(saved, 0);
     read_user_text(record->object, object);
     read_user_text(record->reason, reason);
     read_arguments(record, task);
@@ -144,13 +158,13 @@ static __always_inline int fail_load(const struct saved_registers *saved, uint64
 SEC("uprobe")
 int on_dlopen(const struct saved_registers *saved)
 {
-    return begin_load(saved->sp, saved->di, saved->si);
+    return begin_load(saved, function_argument(saved, 0), function_argument(saved, 1));
 }
 
 SEC("uprobe")
 int on_dlmopen(const struct saved_registers *saved)
 {
-    return begin_load(saved->sp, saved->si, saved->dx);
+    return begin_load(saved, function_argument(saved, 1), function_argument(saved, 2));
 }
 
 /* _dl_signal_exception(error, {object, reason}, occasion), or a call of it. A failing dlopen ends
@@ -158,14 +172,17 @@ int on_dlmopen(const struct saved_registers *saved)
 SEC("uprobe")
 int on_loader_exception(const struct saved_registers *saved)
 {
-    if (saved->dx)
+    const uint64_t exception = function_argument(saved, 1);
+    if (function_argument(saved, 2))
         return 0;
-    return fail_load(saved, read_user_word(saved->si), read_user_word(saved->si + 8));
+    return fail_load(saved, read_user_word(exception), read_user_word(exception + 8));
 }
 
 /* _dl_signal_error(error, object, occasion, reason) plays that part before glibc 2.27. */
 SEC("uprobe")
 int on_loader_error(const struct saved_registers *saved)
 {
-    return saved->dx ? 0 : fail_load(saved, saved->si, saved->cx);
+    return function_argument(saved, 2)
+               ? 0
+               : fail_load(saved, function_argument(saved, 1), function_argument(saved, 3));
 }

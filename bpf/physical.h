@@ -2,16 +2,10 @@
  * misses: pages that NUMA balancing has made inaccessible, and files that have been deleted. */
 #pragma once
 
-#include "common.h"
 #include "death_records.h"
+#include "processor.h"
 
-#define PAGE_SHIFT 12
-#define BITS_PER_TABLE 9
-#define PAGE_PRESENT 0x1
-#define PAGE_HUGE 0x80
-#define PAGE_PROT_NONE 0x100
-/* 46 bits hold 64 TiB, and leave out AMD's encryption bit. */
-#define PHYSICAL_MASK 0x3ffffffff000ULL
+#define MAX_PAGE_TABLE_LEVELS 5
 
 #define XARRAY_SLOTS 64
 #define MAX_XARRAY_HEIGHT 4
@@ -28,18 +22,18 @@ VERIFIED_ONCE uint64_t physical_address(uint64_t mm_address, uint64_t address)
     uint64_t table = (uint64_t)BPF_CORE_READ(mm, pgd);
     if (!kernel_memory.direct_map || (int64_t)address < 0)
         return 0;
-    for (uint32_t level = 5; level > 0; level--) {
+    const uint32_t bits_per_table = scope.page_shift - 3;
+    for (uint32_t level = MAX_PAGE_TABLE_LEVELS; level > 0; level--) {
         if (level > kernel_memory.page_table_levels)
             continue;
-        const uint32_t shift = PAGE_SHIFT + BITS_PER_TABLE * (level - 1);
-        const uint64_t index = (address >> shift) % (1 << BITS_PER_TABLE);
+        const uint32_t shift = (scope.page_shift + bits_per_table * (level - 1)) % 64;
+        const uint64_t index = (address >> shift) & ((1 << bits_per_table) - 1);
         const uint64_t entry = read_kernel_word(table + index * sizeof(uint64_t));
-        if (!(entry & (PAGE_PRESENT | PAGE_PROT_NONE)))
-            return 0;
-        /* The address in an entry that is not present is inverted, against L1TF. */
-        const uint64_t physical = (entry & PAGE_PRESENT ? entry : ~entry) & PHYSICAL_MASK;
+        const uint64_t physical = entry_address(entry) & -bytes_in_pages(1);
         const uint64_t within = (1ULL << shift) - 1;
-        if (level == 1 || (entry & PAGE_HUGE))
+        if (!physical)
+            return 0;
+        if (level == 1 || is_huge_page(entry))
             return (physical & ~within) | (address & within);
         table = kernel_memory.direct_map + physical;
     }
@@ -51,7 +45,7 @@ static __always_inline bool read_user(void *bytes, uint32_t size, uint64_t addre
 {
     if (bpf_probe_read_user(bytes, size, (const void *)address) == 0)
         return true;
-    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *task = current_task();
     const uint64_t physical = physical_address((uint64_t)BPF_CORE_READ(task, mm), address);
     return physical &&
            bpf_probe_read_kernel(bytes, size, (void *)kernel_memory.direct_map + physical) == 0;
@@ -88,11 +82,14 @@ VERIFIED_ONCE uint64_t cached_page(uint64_t file_address, uint64_t index)
     return index == 0 && !(entry & 3) ? entry : 0;
 }
 
+/* Reads within one page of a file. */
 static __always_inline bool read_cached_page(void *bytes, uint32_t size, const struct file *file,
-                                             uint64_t index)
+                                             uint64_t offset)
 {
-    const uint64_t page = kernel_memory.page_array ? cached_page((uint64_t)file, index) : 0;
+    const uint64_t page =
+        kernel_memory.page_array ? cached_page((uint64_t)file, offset >> scope.page_shift) : 0;
     const uint64_t frame = (page - kernel_memory.page_array) / bpf_core_type_size(struct page);
-    const uint64_t address = kernel_memory.direct_map + (frame << PAGE_SHIFT);
+    const uint64_t address =
+        kernel_memory.direct_map + bytes_in_pages(frame) + (offset & (bytes_in_pages(1) - 1));
     return page && bpf_probe_read_kernel(bytes, size, (const void *)address) == 0;
 }

@@ -88,7 +88,7 @@ VERIFIED_ONCE int digest_name(uint64_t string)
     for (int i = 0; i < DIGESTED_NAME_WORDS && end > start; i++) {
         end -= sizeof(uint64_t);
         const uint64_t word = peek_word(end) >> (end < start ? (start - end) * 8 : 0);
-        python->digest = (python->digest ^ word ^ python->digest >> 32) * 0x9e3779b97f4a7c15ULL;
+        python->digest = mix(python->digest, word);
     }
     return 0;
 }

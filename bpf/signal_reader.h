@@ -60,7 +60,7 @@ static __always_inline bool is_among(uint64_t signals, int signal)
 
 static __always_inline struct process_key key_of(const struct task_struct *task)
 {
-    return (struct process_key){task->group_leader->start_time, task->tgid};
+    return (struct process_key){start_ns_of(task), BPF_CORE_READ(task, tgid)};
 }
 
 /* SEND_SIG_NOINFO and SEND_SIG_PRIV stand in for the pointer, as 0 and 1. */
@@ -76,10 +76,10 @@ static __always_inline struct raw_siginfo read_siginfo(const uint64_t *argument)
 
 static __always_inline void read_sender(struct signal_facts *facts)
 {
-    const struct task_struct *sender = bpf_get_current_task_btf();
+    const struct task_struct *sender = current_task();
     facts->sender_pid = visible_pid(sender);
-    facts->sender_uid = sender->real_cred->uid.val;
-    bpf_core_read(facts->sender_comm, sizeof(facts->sender_comm), &sender->group_leader->comm);
+    facts->sender_uid = owner_of(sender);
+    read_process_name(facts->sender_comm, sender);
 }
 
 static __always_inline void read_signal(struct signal_facts *facts, const struct task_struct *task,
@@ -102,7 +102,7 @@ static __always_inline struct caught_faults *faults_of(const struct task_struct 
 {
     const uint32_t tid = visible_tid(task);
     struct caught_faults *faults = bpf_map_lookup_elem(&caught, &tid);
-    return faults && faults->thread_start_ns == task->start_time ? faults : NULL;
+    return faults && faults->thread_start_ns == BPF_CORE_READ(task, start_time) ? faults : NULL;
 }
 
 /* Only noted: a JVM survives thousands of these. If the thread dies in the handler, its stack
@@ -116,10 +116,10 @@ static __noinline void mark_caught_fault(const struct task_struct *task, const u
         faults = bpf_map_lookup_elem(&caught, &tid);
         if (!faults)
             return;
-        faults->thread_start_ns = task->start_time;
+        faults->thread_start_ns = BPF_CORE_READ(task, start_time);
     }
     struct caught_fault *fault = &faults->faults[faults->count++ % CAUGHT_FAULTS_KEPT];
     read_signal(&fault->signal, task, arguments);
-    convert_registers(&fault->registers, registers_of(task));
+    read_registers(&fault->registers, registers_of(task));
     fault->time_ns = bpf_ktime_get_ns();
 }

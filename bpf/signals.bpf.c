@@ -55,13 +55,14 @@ static __always_inline void describe_death(struct death_record *death,
  * that has no handler has become a SIGKILL for each thread by now. */
 static __always_inline void begin_kill(const struct task_struct *target, int number, int code)
 {
-    const struct task_struct *sender = bpf_get_current_task_btf();
+    const struct task_struct *sender = current_task();
     const struct signal_struct *group = target->signal;
     struct death_record *death = get_death_record();
     if (!death || group->group_exit_code != number || !group->live.counter)
         return;
     /* The end of a PID namespace also kills in the kernel's name. */
-    const bool may_be_oom = number == SIGKILL && code == SI_KERNEL && !(sender->flags & PF_EXITING);
+    const bool may_be_oom =
+        number == SIGKILL && code == SI_KERNEL && !(BPF_CORE_READ(sender, flags) & PF_EXITING);
     const uint32_t pid = watched_pid(target);
     death->is_job = pid && is_job(target);
     death->is_caught = false;
@@ -71,7 +72,7 @@ static __always_inline void begin_kill(const struct task_struct *target, int num
         return;
 
     death->signal = (struct signal_facts){.number = number, .code = code};
-    death->tid = sender->tgid == target->tgid ? visible_tid(sender) : pid;
+    death->tid = BPF_CORE_READ(sender, tgid) == target->tgid ? visible_tid(sender) : pid;
     if (may_be_oom)
         mark_kernel_kill(target, pid);
     else
@@ -162,7 +163,7 @@ int on_thread_exit(const uint64_t *arguments)
     struct record_header record =
         header_of(RECORD_EXIT_IN_HANDLER, sizeof(record), watched_pid(task));
     if (is_among(blocked, faults->faults[0].signal.number) ||
-        registers_of(task)->sp - task->sas_ss_sp < task->sas_ss_size)
+        is_on_alternate_stack(task, sp_of(task)))
         emit(&record, sizeof(record), true);
     return 0;
 }
@@ -173,7 +174,7 @@ int on_signal_delivered(const uint64_t *arguments)
     const int signal = (int)arguments[0];
     if (!is_among(CRASH_SIGNALS | BIT(SIGKILL), signal))
         return 0;
-    const struct task_struct *task = bpf_get_current_task_btf();
+    const struct task_struct *task = current_task();
     const uint32_t pid = watched_pid(task);
     const struct k_sigaction *action = (const void *)read_kernel_word((uint64_t)&arguments[2]);
     const uint64_t handler = (uint64_t)BPF_CORE_READ(action, sa.sa_handler);
@@ -189,8 +190,9 @@ int on_signal_delivered(const uint64_t *arguments)
     /* Threads also get SIGKILL at an ordinary exit or exec, and then find no entry. */
     const struct process_key key = key_of(task);
     const bool has_crashed =
-        is_caught || (signal != SIGKILL && !(task->signal->flags & SIGNAL_UNKILLABLE) &&
-                      bpf_map_update_elem(&dying, &key, &just_dying, BPF_NOEXIST) == 0);
+        is_caught ||
+        (signal != SIGKILL && !(BPF_CORE_READ(task, signal, flags) & SIGNAL_UNKILLABLE) &&
+         bpf_map_update_elem(&dying, &key, &just_dying, BPF_NOEXIST) == 0);
     struct dying_process *process =
         is_caught ? begin_caught_fault(task) : bpf_map_lookup_elem(&dying, &key);
     struct python_copier *python = get_python_copier();
@@ -225,8 +227,8 @@ int on_signal_delivered(const uint64_t *arguments)
         save_abort(task);
     const bool is_culprit = has_crashed || process->blamed_tid == visible_tid(task);
     python->digest = 0;
-    python->frames_to_digest = has_crashed || task->pid == task->tgid ? DIGESTED_FRAMES : 0;
-    python_copy(task->thread.fsbase, is_first || is_culprit);
+    python->frames_to_digest = has_crashed || is_main_thread(task) ? DIGESTED_FRAMES : 0;
+    python_copy(thread_pointer_of(task), is_first || is_culprit);
     save_thread(task, pid, is_culprit, has_crashed);
     __sync_fetch_and_add(&process->bytes_left, copier->bytes_left - allowed);
     charge_ring(task, &process->site, ring_start, has_crashed);
@@ -239,13 +241,14 @@ SEC("raw_tp")
 int calibrate(const struct bpf_raw_tracepoint_args *context)
 {
     const uint64_t address = context->args[0], marker = context->args[1];
-    const uint64_t gib = 1ULL << 30, gibs_below_page_table = context->args[2];
-    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const uint64_t steps_below_page_table = context->args[2];
+    const struct task_struct *task = current_task();
     const struct mm_struct *mm = BPF_CORE_READ(task, mm);
 
     kernel_memory.page_table_levels = context->args[3];
     kernel_memory.direct_map =
-        ((uint64_t)BPF_CORE_READ(mm, pgd) / gib - gibs_below_page_table) * gib;
+        ((uint64_t)BPF_CORE_READ(mm, pgd) / DIRECT_MAP_STEP - steps_below_page_table) *
+        DIRECT_MAP_STEP;
     const uint64_t physical = physical_address((uint64_t)mm, address);
     if (!physical || read_kernel_word(kernel_memory.direct_map + physical) != marker) {
         kernel_memory.direct_map = 0;
@@ -255,6 +258,6 @@ int calibrate(const struct bpf_raw_tracepoint_args *context)
     const uint64_t page = cached_page((uint64_t)BPF_CORE_READ(vma, vm_file), 0);
     if (page)
         kernel_memory.page_array =
-            page - (physical >> PAGE_SHIFT) * bpf_core_type_size(struct page);
+            page - (physical >> scope.page_shift) * bpf_core_type_size(struct page);
     return true;
 }

@@ -1,11 +1,57 @@
 /* Fills the records of task_records.h from a task. */
 #pragma once
 
-#include "common.h"
-#include "task_records.h"
+#include "processor.h"
 
-#define SYS_FUTEX 202
-#define SYS_RESTART_SYSCALL 219
+#define MAX_USER_NAMESPACE_DEPTH 33
+#define USUAL_KERNEL_STACK_SIZE (16 << 10)
+
+/* A program whose tasks are all typed pointers may define this as a plain load, which is faster. */
+#ifndef TASK_FIELD
+#define TASK_FIELD(task, field) BPF_CORE_READ(task, field)
+#endif
+
+/* When the task was last on a CPU, on the scheduler's clock. exec_start leaves out interrupt and
+ * steal time, so it drifts between CPUs. */
+#define LAST_RAN_NS(read, task)                                                                    \
+    (bpf_core_field_exists((task)->sched_info.last_arrival)                                        \
+         ? read(task, sched_info.last_arrival) + read(task, se.sum_exec_runtime) -                 \
+               read(task, se.prev_sum_exec_runtime)                                                \
+         : read(task, se.exec_start))
+
+/* Where on its kernel stack every task keeps its user registers; found at the first use. */
+uint64_t registers_offset;
+
+static __always_inline uint64_t start_ns_of(const struct task_struct *task)
+{
+    return BPF_CORE_READ(task, group_leader, start_time);
+}
+
+static __always_inline bool is_main_thread(const struct task_struct *task)
+{
+    return TASK_FIELD(task, pid) == TASK_FIELD(task, tgid);
+}
+
+static __always_inline void read_process_name(char name[COMM_SIZE], const struct task_struct *task)
+{
+    const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+    bpf_core_read_str(name, COMM_SIZE, &leader->comm);
+}
+
+/* All that runs in a rootless container is its maker's, whichever sub-uid it runs as. */
+VERIFIED_ONCE uint64_t owner_of_credentials(uint64_t address)
+{
+    const struct cred *cred = (const void *)address;
+    const struct user_namespace *space = BPF_CORE_READ(cred, user_ns);
+    for (int i = 0; i < MAX_USER_NAMESPACE_DEPTH && BPF_CORE_READ(space, level) > 1; i++)
+        space = BPF_CORE_READ(space, parent);
+    return BPF_CORE_READ(space, owner.val) ?: BPF_CORE_READ(cred, uid.val);
+}
+
+static __always_inline uint32_t owner_of(const struct task_struct *task)
+{
+    return owner_of_credentials((uint64_t)BPF_CORE_READ(task, real_cred));
+}
 
 static __always_inline struct root_key read_root_key(const struct task_struct *task)
 {
@@ -32,19 +78,22 @@ static __always_inline bool is_dumpable(const struct task_struct *task)
 static __always_inline void read_process_sample(struct process_sample *sample,
                                                 const struct task_struct *task)
 {
-    const struct task_struct *leader = task->group_leader;
-    sample->start_ns = leader->start_time;
-    sample->exec_count = task->self_exec_id;
-    sample->code_pages = task->mm ? task->mm->exec_vm : 0;
-    sample->parent_pid = visible_pid(leader->real_parent);
-    sample->live_tid = visible_tid(leader->mm ? leader : task);
-    const struct cred *cred = task->real_cred;
-    sample->uid = cred->uid.val;
-    sample->is_privileged = cred->euid.val != cred->uid.val || cred->suid.val != cred->uid.val ||
-                            cred->egid.val != cred->gid.val || !is_dumpable(task);
-    sample->is_traced = leader->ptrace != 0;
-    sample->leads_session = task->signal->leader;
-    sample->thread_count = task->signal->nr_threads;
+    const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+    sample->start_ns = BPF_CORE_READ(leader, start_time);
+    sample->exec_count = TASK_FIELD(task, self_exec_id);
+    sample->code_pages = BPF_CORE_READ(task, mm, exec_vm);
+    sample->parent_pid = visible_pid(BPF_CORE_READ(leader, real_parent));
+    sample->live_tid = BPF_CORE_READ(leader, mm) ? visible_tid(leader) : visible_tid(task);
+    sample->uid = owner_of(task);
+    const struct cred *cred = BPF_CORE_READ(task, real_cred);
+    const uint32_t uid = BPF_CORE_READ(cred, uid.val);
+    sample->is_privileged =
+        uid == sample->uid &&
+        (BPF_CORE_READ(cred, euid.val) != uid || BPF_CORE_READ(cred, suid.val) != uid ||
+         BPF_CORE_READ(cred, egid.val) != BPF_CORE_READ(cred, gid.val) || !is_dumpable(task));
+    sample->is_traced = BPF_CORE_READ(leader, ptrace) != 0;
+    sample->leads_session = BPF_CORE_READ(task, signal, leader);
+    sample->thread_count = BPF_CORE_READ(task, signal, nr_threads);
     bpf_core_read(sample->comm, sizeof(sample->comm), &leader->comm);
 }
 
@@ -53,20 +102,19 @@ static __always_inline uint64_t read_program_start_ns(const struct task_struct *
 {
     const struct task_struct *parent = BPF_CORE_READ(task, real_parent);
     const bool is_fork = BPF_CORE_READ(task, self_exec_id) == BPF_CORE_READ(parent, self_exec_id);
-    const struct task_struct *loader = is_fork ? parent : task;
-    return BPF_CORE_READ(loader, group_leader, start_time);
+    return is_fork ? start_ns_of(parent) : start_ns_of(task);
 }
 
 static __always_inline void read_credentials(struct credentials *credentials,
                                              const struct task_struct *task)
 {
-    const struct cred *cred = task->real_cred;
+    const struct cred *cred = BPF_CORE_READ(task, real_cred);
     const struct group_info *groups = BPF_CORE_READ(cred, group_info);
     uint64_t count = (uint32_t)BPF_CORE_READ(groups, ngroups);
     if (count > MAX_GROUPS)
         count = MAX_GROUPS;
-    credentials->uid = cred->euid.val;
-    credentials->gid = cred->egid.val;
+    credentials->uid = BPF_CORE_READ(cred, euid.val);
+    credentials->gid = BPF_CORE_READ(cred, egid.val);
     credentials->group_count = count;
     bpf_probe_read_kernel(credentials->groups, count * sizeof(uint32_t),
                           (const void *)groups + bpf_core_field_offset(struct group_info, gid));
@@ -89,40 +137,51 @@ static __always_inline void read_process_detail(struct process_detail *detail,
     detail->vdso = (uint64_t)BPF_CORE_READ(mm, context.vdso);
 }
 
-static __always_inline const struct saved_registers *registers_of(const struct task_struct *task)
+static __always_inline uint64_t find_registers_offset(void)
 {
-    return (const void *)bpf_task_pt_regs((struct task_struct *)task);
+    const struct task_struct *own = current_task();
+    if (bpf_core_enum_value_exists(enum bpf_func_id___5_15, BPF_FUNC_task_pt_regs___5_15))
+        return plain(bpf_task_pt_regs(bpf_get_current_task_btf())) -
+               (uint64_t)BPF_CORE_READ(own, stack);
+    /* Kernels without that helper leave no room above the registers. */
+    const uint64_t size = bpf_core_field_exists(own->stack_vm_area)
+                              ? bytes_in_pages(BPF_CORE_READ(own, stack_vm_area, nr_pages))
+                              : 0;
+    return (size ?: USUAL_KERNEL_STACK_SIZE) - bpf_core_type_size(struct pt_regs);
 }
 
-static __always_inline void convert_registers(struct registers *registers,
-                                              const struct saved_registers *saved)
+/* The address of its struct saved_registers. */
+static __always_inline uint64_t registers_of(const struct task_struct *task)
 {
-    uint64_t *value = registers->value;
-    value[REGISTER_AX] = saved->ax;
-    value[REGISTER_DX] = saved->dx;
-    value[REGISTER_CX] = saved->cx;
-    value[REGISTER_BX] = saved->bx;
-    value[REGISTER_SI] = saved->si;
-    value[REGISTER_DI] = saved->di;
-    value[REGISTER_BP] = saved->bp;
-    value[REGISTER_SP] = saved->sp;
-    value[REGISTER_R8] = saved->r8;
-    value[REGISTER_R9] = saved->r9;
-    value[REGISTER_R10] = saved->r10;
-    value[REGISTER_R11] = saved->r11;
-    value[REGISTER_R12] = saved->r12;
-    value[REGISTER_R13] = saved->r13;
-    value[REGISTER_R14] = saved->r14;
-    value[REGISTER_R15] = saved->r15;
-    value[REGISTER_PC] = saved->ip;
+    if (!registers_offset)
+        registers_offset = find_registers_offset();
+    return (uint64_t)BPF_CORE_READ(task, stack) + registers_offset;
+}
+
+static __always_inline uint64_t sp_of(const struct task_struct *task)
+{
+    return SAVED(registers_of(task), sp);
+}
+
+static __always_inline uint64_t pc_of(const struct task_struct *task)
+{
+    return SAVED(registers_of(task), pc);
+}
+
+static __always_inline bool is_on_alternate_stack(const struct task_struct *task, uint64_t sp)
+{
+    return sp - BPF_CORE_READ(task, sas_ss_sp) < BPF_CORE_READ(task, sas_ss_size);
 }
 
 static __always_inline enum thread_state read_state(const struct task_struct *task)
 {
-    const uint32_t state = task->__state, flags = task->flags;
+    const struct task_struct___5_10 *old = (const void *)task;
+    const uint32_t state =
+        bpf_core_field_exists(task->__state) ? TASK_FIELD(task, __state) : TASK_FIELD(old, state);
+    const uint32_t flags = TASK_FIELD(task, flags);
     /* Threads sit in D for as long as a core dump takes, which is no hang. */
     const bool dumping = (flags & (PF_DUMPCORE | PF_POSTCOREDUMP)) && !(flags & PF_EXITING);
-    if (task->exit_state || dumping)
+    if (TASK_FIELD(task, exit_state) || dumping)
         return THREAD_EXITING;
     if ((state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN)) || (flags & PF_FROZEN) ||
         BPF_CORE_READ_BITFIELD_PROBED(task, frozen))
@@ -134,54 +193,34 @@ static __always_inline enum thread_state read_state(const struct task_struct *ta
     return state ? THREAD_SLEEPING : THREAD_RUNNING;
 }
 
-static __always_inline int16_t read_syscall(const struct task_struct *task,
-                                            const struct saved_registers *saved)
+static __always_inline void read_syscall(struct thread_sample *sample,
+                                         const struct task_struct *task)
 {
-    if ((uint16_t)saved->cs != USER_CS_64_BIT || saved->orig_ax > INT16_MAX)
-        return NO_SYSCALL;
+    read_call(sample, registers_of(task), task);
     /* A timed wait that was stopped and continued keeps its arguments, but not its number. */
-    if (saved->orig_ax == SYS_RESTART_SYSCALL && saved->di >= USER_PAGE_SIZE &&
-        saved->di == (uint64_t)BPF_CORE_READ(task, restart_block.futex.uaddr))
-        return SYS_FUTEX;
-    return (int16_t)saved->orig_ax;
-}
-
-/* When the task was last on a CPU, on the scheduler's clock. */
-static __always_inline uint64_t last_ran_ns(const struct task_struct *task)
-{
-    /* exec_start leaves out interrupt and steal time, so it drifts between CPUs. */
-    if (bpf_core_field_exists(task->sched_info.last_arrival))
-        return task->sched_info.last_arrival + task->se.sum_exec_runtime -
-               task->se.prev_sum_exec_runtime;
-    return task->se.exec_start;
+    if (sample->syscall == SYS_RESTART_SYSCALL && sample->arguments[0] >= SMALLEST_PAGE &&
+        sample->arguments[0] == (uint64_t)BPF_CORE_READ(task, restart_block.futex.uaddr))
+        sample->syscall = SYS_FUTEX;
 }
 
 /* All but the tid and on_cpu. */
 static __always_inline void read_thread_sample(struct thread_sample *sample,
                                                const struct task_struct *task)
 {
-    const struct saved_registers *saved = registers_of(task);
     /* BPF has no helper for the scheduler's clock, but the reader has only just been woken. */
-    const int64_t off_cpu_ns = last_ran_ns(bpf_get_current_task_btf()) - last_ran_ns(task);
+    const struct task_struct *reader = current_task();
+    const int64_t off_cpu_ns = LAST_RAN_NS(BPF_CORE_READ, reader) - LAST_RAN_NS(TASK_FIELD, task);
 
-    sample->syscall = read_syscall(task, saved);
+    read_syscall(sample, task);
     sample->state = read_state(task);
-    sample->arguments[0] = saved->di;
-    sample->arguments[1] = saved->si;
-    sample->arguments[2] = saved->dx;
-    sample->arguments[3] = saved->r10;
-    sample->arguments[4] = saved->r8;
-    sample->arguments[5] = saved->r9;
-    sample->pc = saved->ip;
-    sample->sp = saved->sp;
-    sample->switches = task->nvcsw + task->nivcsw;
-    sample->sleeps = task->nvcsw;
+    sample->sleeps = TASK_FIELD(task, nvcsw);
+    sample->switches = sample->sleeps + TASK_FIELD(task, nivcsw);
     if (bpf_core_field_exists(task->ioac.rchar)) {
-        sample->read_bytes = task->ioac.rchar;
-        sample->written_bytes = task->ioac.wchar;
+        sample->read_bytes = TASK_FIELD(task, ioac.rchar);
+        sample->written_bytes = TASK_FIELD(task, ioac.wchar);
     }
-    sample->major_faults = task->maj_flt;
-    sample->cpu_ns = task->se.sum_exec_runtime;
+    sample->major_faults = TASK_FIELD(task, maj_flt);
+    sample->cpu_ns = TASK_FIELD(task, se.sum_exec_runtime);
     sample->off_cpu_ns = off_cpu_ns > 0 && sample->switches ? off_cpu_ns : 0;
 }
 
@@ -193,8 +232,8 @@ static __always_inline void read_thread_detail(struct thread_detail *detail,
     detail->sample.tid = visible_tid(task);
     read_thread_sample(&detail->sample, task);
     detail->sample.on_cpu = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
-    convert_registers(&detail->registers, registers_of(task));
-    detail->thread_pointer = task->thread.fsbase;
+    read_registers(&detail->registers, registers_of(task));
+    detail->thread_pointer = thread_pointer_of(task);
     detail->exit_futex = (uint64_t)BPF_CORE_READ(task, clear_child_tid);
     detail->own_tid = BPF_CORE_READ(innermost, nr);
     bpf_core_read(detail->comm, sizeof(detail->comm), &task->comm);

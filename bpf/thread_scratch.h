@@ -4,7 +4,9 @@
 
 #include "common.h"
 
+#ifndef THREADS_WITH_SCRATCH
 #define THREADS_WITH_SCRATCH 512
+#endif
 #define MAX_SCRATCH_SIZE 4224
 
 static const char empty_scratch[MAX_SCRATCH_SIZE];

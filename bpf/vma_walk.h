@@ -53,7 +53,7 @@ static __always_inline uint64_t maple_entry(const struct vma_walk *walk, uint32_
 VERIFIED_ONCE int maple_load_leaf(void)
 {
     struct vma_walk *walk = get_vma_walk();
-    if (!walk)
+    if (!walk || !bpf_core_field_exists(struct mm_struct, mm_mt))
         return false;
     const struct mm_struct *mm = (const void *)walk->mm;
     uint64_t entry = (uint64_t)BPF_CORE_READ(mm, mm_mt.ma_root), last = UINT64_MAX;
@@ -133,4 +133,12 @@ static __always_inline bool vma_walk_has_ended(void)
 {
     const struct vma_walk *walk = get_vma_walk();
     return walk && walk->next_address == WALK_ENDED;
+}
+
+/* The current process's mapping that holds `address`, or NULL. This starts a new walk. */
+static __always_inline const struct vm_area_struct *own_mapping_at(uint64_t address)
+{
+    const struct task_struct *task = current_task();
+    const struct vm_area_struct *vma = vma_seek(BPF_CORE_READ(task, mm), address);
+    return vma && BPF_CORE_READ(vma, vm_start) <= address ? vma : NULL;
 }

@@ -1,5 +1,10 @@
 /* Reads what every thread is waiting for. Iterators cost the threads nothing, and see waits that
  * began before mlmon did. They never sleep, so the event loop can run them. */
+#define TASK_FIELD(task, field) ((task)->field)
+#define THREADS_WITH_SCRATCH 64
+
+#include "thread_scratch.h"
+
 #include "task_reader.h"
 
 /* An iterator lists only its reader's PID namespace, so it need not search for that one's number.
@@ -40,7 +45,8 @@ int sample_threads(struct bpf_iter__task *context)
     struct task_struct *task = context->task;
     if (!task || (task->flags & PF_KTHREAD) || (scope.ancestor && !watched_pid(task)))
         return 0;
-    const uint32_t level = bpf_get_current_task_btf()->thread_pid->level;
+    const struct task_struct *reader = current_task();
+    const uint32_t level = BPF_CORE_READ(reader, thread_pid, level);
     const uint32_t pid = listed_number(task->group_leader, level);
     const uint32_t tid = listed_number(task, level);
     if (!pid || !tid)
@@ -59,44 +65,31 @@ int sample_threads(struct bpf_iter__task *context)
     return 0;
 }
 
-/* A process_detail is too large for the stack. Per-CPU space will not do either, since several
- * workers read at once and can preempt each other. */
-struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, struct process_detail);
-} reader_space SEC(".maps");
-
-static __noinline void describe_process(struct seq_file *output, struct task_struct *task,
-                                        uint32_t pid)
-{
-    struct process_detail *process = bpf_task_storage_get(&reader_space, bpf_get_current_task_btf(),
-                                                          NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-    if (!process)
-        return;
-    process->sample.header = header_of(RECORD_PROCESS_DETAIL, sizeof(*process), pid);
-    read_process_detail(process, task);
-    bpf_seq_write(output, process, sizeof(*process));
-}
-
-static __noinline void describe_thread(struct seq_file *output, struct task_struct *task,
-                                       uint32_t pid)
-{
-    struct thread_detail thread = {{header_of(RECORD_THREAD_DETAIL, sizeof(thread), pid)}};
-    read_thread_detail(&thread, task);
-    bpf_seq_write(output, &thread, sizeof(thread));
-}
+/* These are too large for the stack, and several workers can read at once. */
+struct details {
+    struct process_detail process;
+    struct thread_detail thread;
+};
+DEFINE_SCRATCH(details)
 
 SEC("iter/task")
 int describe_threads(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
     const uint32_t pid = task ? watched_pid(task) : 0;
-    if (!pid)
+    struct details *details = pid && CLAIM_SCRATCH(details) ? get_details() : NULL;
+    if (!details)
         return 0;
-    if (speaks_for_process(task))
-        describe_process(context->meta->seq, task, pid);
-    describe_thread(context->meta->seq, task, pid);
+    struct process_detail *process = &details->process;
+    struct thread_detail *thread = &details->thread;
+    if (speaks_for_process(task)) {
+        process->sample.header = header_of(RECORD_PROCESS_DETAIL, sizeof(*process), pid);
+        read_process_detail(process, task);
+        bpf_seq_write(context->meta->seq, process, sizeof(*process));
+    }
+    thread->sample.header = header_of(RECORD_THREAD_DETAIL, sizeof(*thread), pid);
+    read_thread_detail(thread, task);
+    bpf_seq_write(context->meta->seq, thread, sizeof(*thread));
+    RELEASE_SCRATCH(details);
     return 0;
 }

@@ -103,7 +103,7 @@ struct memory_record {
     struct record_header header;
     uint64_t address; /* for a file's page, the start of the file's mapping */
     uint64_t offset;  /* for a file's page */
-    uint8_t bytes[USER_PAGE_SIZE];
+    uint8_t bytes[SMALLEST_PAGE];
 };
 
 enum death_loss {
@@ -118,6 +118,9 @@ struct death_thread_record {
     uint32_t losses;
     uint64_t python_digest; /* of the innermost functions, for the main and the crashed thread */
 };
+
+/* The map of physical memory starts at a multiple of this. */
+#define DIRECT_MAP_STEP (512ULL << 20)
 
 /* Where the kernel keeps physical memory and its page descriptors; zero where unknown. */
 struct kernel_memory_layout {

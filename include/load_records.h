@@ -9,7 +9,7 @@
 struct load_record {
     struct process_sample process;
     uint64_t time_ns;
-    uint64_t sp; /* at entry, where the return address lies */
+    uint64_t sp; /* the caller's */
     uint32_t tid;
     uint32_t is_query; /* it only asks for something that is loaded already */
     char library[LOAD_TEXT_SIZE];

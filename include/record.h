@@ -47,11 +47,13 @@ struct record_header {
     uint32_t pid;
 };
 
-/* Which processes BPF reports on. */
+/* Which processes BPF reports on, and the size of their pages. */
 struct scope {
     uint32_t pid_namespace; /* its inode number */
     uint32_t ancestor;      /* only descendants of this process, unless 0 */
+    uint32_t page_shift;
 };
 
-#define USER_PAGE_SIZE 4096
+/* No page is smaller, so a piece of this size and alignment can be read whole or not at all. */
+#define SMALLEST_PAGE 4096
 #define EVENT_RING_SIZE (16 << 20)

@@ -35,7 +35,7 @@ struct process_sample {
     uint64_t code_pages;   /* changes when a library comes or goes */
     uint32_t parent_pid;   /* 0 if outside the namespace */
     uint32_t live_tid;     /* the main thread, or another once that has exited */
-    uint32_t uid;          /* the real one */
+    uint32_t uid;          /* the real one; in a rootless container, that of its maker */
     uint32_t thread_count; /* with an exited main thread */
     uint8_t is_privileged; /* its user may not trace it */
     uint8_t leads_session, is_traced;

@@ -5,7 +5,7 @@ Release:        1%{?dist}
 Summary:        Explains hung and crashed training jobs in the systemd journal
 License:        MIT
 Source0:        %{name}-%{version}.tar.gz
-ExclusiveArch:  x86_64
+ExclusiveArch:  x86_64 aarch64
 
 BuildRequires:  gcc make clang bpftool systemd-rpm-macros
 # libiberty, for its demangler.

@@ -7,7 +7,8 @@ JOB_PROGRAMS := $(foreach source,$(JOB_SOURCES),$(call job_output,$(source)))
 
 # Like real jobs: optimized, with no frame pointers. Without tail calls, tests can name each frame.
 JOB_FLAGS := -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -Wall -Wextra -pthread -fopenmp \
-	-Wno-unused-parameter -D_GNU_SOURCE -Itests/programs -Wl,--as-needed
+	-Wno-unused-parameter -D_GNU_SOURCE -Itests/programs -Wl,--as-needed $(filter -m%,$(HARDENING))
+JOB_TOOLS := $(if $(IS_CROSS),$(TRIPLE)-)
 
 define job_rules
 $(BUILD)/tests/%.so: tests/%.$1 tests/programs/steps.h
@@ -18,14 +19,14 @@ $(BUILD)/tests/%: tests/%.$1 tests/programs/steps.h
 	@mkdir -p $$(@D)
 	$$(quietly)$2 $$(JOB_FLAGS) -o $$@ $$< $$(JOB_LDLIBS)
 endef
-$(eval $(call job_rules,c,gcc))
-$(eval $(call job_rules,cc,g++))
+$(eval $(call job_rules,c,$(JOB_TOOLS)gcc))
+$(eval $(call job_rules,cc,$(JOB_TOOLS)g++))
 
 # With an OpenMP runtime it is a job, and so gets probes.
 JOB_PROGRAMS += $(BUILD)/tests/programs/job_load
 $(BUILD)/tests/programs/job_load: tests/programs/load.c tests/programs/steps.h
 	@mkdir -p $(@D)
-	$(quietly)gcc $(JOB_FLAGS) -o $@ $< -Wl,--no-as-needed -lgomp
+	$(quietly)$(JOB_TOOLS)gcc $(JOB_FLAGS) -o $@ $< -Wl,--no-as-needed -lgomp
 
 .PHONY: test-programs
 test-programs: $(JOB_PROGRAMS)

@@ -10,7 +10,8 @@
 INSTALL_PACKAGES := packaging/install-packages
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SANITIZED = BUILD=$(BUILD)/sanitized SANITIZE=1
-KERNELS ?= 6.1 6.12
+KERNELS ?= $(if $(IS_CROSS),6.1,5.10 6.1 6.12)
+GUEST_PACKAGES := build test vm $(if $(IS_CROSS),cross vm-$(ARCH))
 PYTHON_VERSIONS ?= 2.7 3.5 3.6 3.7 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15 3.15t
 PYTEST_ARGS ?=
 
@@ -31,17 +32,17 @@ test-pythons:
 	@$(MAKE) $(SUBMAKE_FLAGS) run-pythons
 
 test-vm:
-	@$(INSTALL_PACKAGES) build test vm
+	@$(INSTALL_PACKAGES) $(GUEST_PACKAGES)
 	@$(MAKE) $(SUBMAKE_FLAGS) run-vm
-	$(if $(PYTEST_ARGS),,@$(MAKE) --no-print-directory test-package)
+	$(if $(PYTEST_ARGS)$(IS_CROSS),,@$(MAKE) --no-print-directory test-package)
 
 test-package:
-	@$(INSTALL_PACKAGES) build test vm deb
+	@$(INSTALL_PACKAGES) $(GUEST_PACKAGES) deb
 	@$(MAKE) $(SUBMAKE_FLAGS) run-package
 
 test-vm-briefly:
 	@$(MAKE) --no-print-directory test-vm PYTEST_ARGS="-m 'brief and not package'"
-	@$(MAKE) --no-print-directory test-package PYTEST_ARGS="-m brief"
+	$(if $(IS_CROSS),,@$(MAKE) --no-print-directory test-package PYTEST_ARGS="-m brief")
 
 lint:
 	@$(INSTALL_PACKAGES) build lint
@@ -81,7 +82,8 @@ run-pythons: $(BUILD)/mlmon test-programs
 		tests/e2e/run test_python_versions.py $(PYTEST_ARGS)
 
 run-vm: $(BUILD)/mlmon test-programs
-	@for kernel in $(KERNELS); do BUILD=$(BUILD) tests/vm/run $$kernel $(PYTEST_ARGS) || exit; done
+	@for kernel in $(KERNELS); do \
+		ARCH=$(ARCH) BUILD=$(BUILD) tests/vm/run $$kernel $(PYTEST_ARGS) || exit; done
 
 run-package: $(DEB) test-programs
 	lintian --fail-on error $(DEB)

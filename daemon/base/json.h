@@ -1,7 +1,7 @@
 /* json-c, with cleanups for AUTO(). */
 #pragma once
 
-#include <json.h>
+#include <json-c/json.h>
 
 #include "base/cleanup.h"
 

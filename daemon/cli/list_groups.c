@@ -1,7 +1,7 @@
 #include "cli/list_groups.h"
 
 #include <inttypes.h>
-#include <json.h>
+#include <json-c/json.h>
 
 #include "base/alloc.h"
 #include "cli/cli.h"

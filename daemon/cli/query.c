@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <glob.h>
-#include <json.h>
+#include <json-c/json.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"

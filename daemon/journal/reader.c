@@ -89,7 +89,7 @@ static void read_row(sd_journal *journal, struct incident_row *row)
     size_t size, missing = ARRAY_SIZE(row_fields);
     sd_journal_set_data_threshold(journal, ROW_FIELD_BYTES);
     sd_journal_restart_data(journal);
-    while (missing && sd_journal_enumerate_available_data(journal, &data, &size) > 0)
+    while (missing && sd_journal_enumerate_data(journal, &data, &size) > 0)
         missing -= store_field(row, data, size);
 }
 

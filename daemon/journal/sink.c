@@ -41,8 +41,7 @@ static void sink_free(struct sink *sink)
 static bool wait_for_change(struct sink *sink, uint64_t deadline)
 {
     const struct timespec until = {deadline / SECOND, deadline % SECOND * 1000};
-    return pthread_cond_clockwait(&sink->changed, &sink->lock, CLOCK_MONOTONIC, &until) !=
-           ETIMEDOUT;
+    return pthread_cond_timedwait(&sink->changed, &sink->lock, &until) != ETIMEDOUT;
 }
 
 static void catch_up(struct sink *sink, struct outlet *outlet)
@@ -101,7 +100,10 @@ int sink_open(enum sink_target target, bool colour, struct sink **sink)
     opened->target = target;
     opened->colour = colour;
     pthread_mutex_init(&opened->lock, NULL);
-    pthread_cond_init(&opened->changed, NULL);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&opened->changed, &monotonic);
     queue_init(&opened->queue);
 
     /* The thread inherits the mask: signals are the event loop's, and SIGPIPE becomes EPIPE. */

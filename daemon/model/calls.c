@@ -24,11 +24,11 @@ static int path_argument(int call)
     case SYS_truncate:
         return 0;
     case SYS_openat:
-    case SYS_openat2:
+    case __NR_openat2:
     case SYS_newfstatat:
     case SYS_statx:
     case SYS_faccessat:
-    case SYS_faccessat2:
+    case __NR_faccessat2:
     case SYS_mkdirat:
     case SYS_unlinkat:
     case SYS_renameat:

@@ -47,7 +47,7 @@ static size_t read_some(struct memory *memory, uint64_t address, uint8_t *bytes,
         memcpy(bytes, range->bytes + (address - range->start), size);
         return size;
     }
-    size = MIN(size, USER_PAGE_SIZE - address % USER_PAGE_SIZE);
+    size = MIN(size, SMALLEST_PAGE - address % SMALLEST_PAGE);
     return memory->read_live && memory->read_live(memory->context, address, bytes, size) ? size : 0;
 }
 

@@ -27,7 +27,11 @@ static const struct {
 
 char *signal_name(int number)
 {
-    const char *name = sigabbrev_np(number);
+    static const char *const names[] = {
+        NULL,   "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1",
+        "SEGV", "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN",
+        "TTOU", "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS"};
+    const char *name = (size_t)number < ARRAY_SIZE(names) ? names[number] : NULL;
     return name ? string_format("SIG%s", name) : string_format("signal %d", number);
 }
 

@@ -26,6 +26,7 @@ struct frame {
 
     /* These stay in the worker. */
     uint64_t pc, sp;
+    uint64_t pc_slot; /* where on the stack the pc was; 0 if in a register */
     bool pc_is_exact; /* otherwise it is a return address, and the call lies just before it */
 };
 

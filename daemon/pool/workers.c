@@ -172,7 +172,6 @@ static int spawn(struct worker *worker, int input, int output)
     int next_fd = FIRST_WORKER_FD;
     VEC_FOREACH(fd, &worker->fds)
         posix_spawn_file_actions_adddup2(&actions, *fd, next_fd++);
-    posix_spawn_file_actions_addclosefrom_np(&actions, next_fd);
 
     /* Its own session: no terminal to write to, and none to get Ctrl-C from. */
     posix_spawnattr_t attributes;

@@ -9,7 +9,7 @@
 #include "signals.skel.h"
 #include "sys/io.h"
 
-#define MAX_PHYSICAL_GIB 65536
+#define MAX_PHYSICAL_MEMORY (64ULL << 40)
 
 void signals_close(struct signals_bpf *signals)
 {
@@ -17,12 +17,12 @@ void signals_close(struct signals_bpf *signals)
 }
 DEFINE_POINTER_CLEANUP(struct signals_bpf *, signals_close)
 
-/* The kernel's map of physical memory starts on a GiB boundary, some way below our page table. */
+/* The kernel's map of physical memory starts some way below our page table. */
 static bool search_direct_map(int program, const void *page, uint64_t marker)
 {
-    for (uint64_t gibs = 0; gibs < MAX_PHYSICAL_GIB; gibs++) {
-        for (uint64_t levels = 4; levels <= 5; levels++) {
-            const uint64_t guess[] = {(uintptr_t)page, marker, gibs, levels};
+    for (uint64_t steps = 0; steps < MAX_PHYSICAL_MEMORY / DIRECT_MAP_STEP; steps++) {
+        for (uint64_t levels = 2; levels <= 5; levels++) {
+            const uint64_t guess[] = {(uintptr_t)page, marker, steps, levels};
             LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = guess, .ctx_size_in = sizeof(guess));
             if (bpf_prog_test_run_opts(program, &run) < 0)
                 return false;
@@ -36,14 +36,14 @@ static bool search_direct_map(int program, const void *page, uint64_t marker)
 static bool calibrate(const struct signals_bpf *signals)
 {
     uint64_t marker;
-    if (getrandom(&marker, sizeof(marker), GRND_INSECURE) != sizeof(marker))
+    if (getrandom(&marker, sizeof(marker), 0) != sizeof(marker))
         return false;
     AUTO_CLOSE int file = io_memory_file(&marker, sizeof(marker));
-    void *page = mmap(NULL, USER_PAGE_SIZE, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
+    void *page = mmap(NULL, sizeof(marker), PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
     if (page == MAP_FAILED)
         return false;
     const bool found = search_direct_map(bpf_program__fd(signals->progs.calibrate), page, marker);
-    munmap(page, USER_PAGE_SIZE);
+    munmap(page, sizeof(marker));
     return found && signals->bss->kernel_memory.page_array;
 }
 

@@ -40,7 +40,9 @@ int probe_setup_init(struct probe_setup *setup, uint32_t ancestor)
 
     libbpf_set_print(print_libbpf);
     *setup = (struct probe_setup){
-        .scope = {.pid_namespace = namespace.st_ino, .ancestor = ancestor},
+        .scope = {.pid_namespace = namespace.st_ino,
+                  .ancestor = ancestor,
+                  .page_shift = __builtin_ctz(getpagesize())},
         .events_fd = -1,
         .lost_records_fd = -1,
     };

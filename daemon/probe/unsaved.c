@@ -14,6 +14,13 @@ static bool is_due(const struct unsaved_crashes *crashes)
                               now >= crashes->first_ns / 1000 + LONGEST_COUNT);
 }
 
+/* Before Linux 5.14 this takes two steps, and a crash between them goes uncounted. */
+static bool take(int map, const struct crash_site *site, struct unsaved_crashes *crashes)
+{
+    return bpf_map_lookup_and_delete_elem(map, site, crashes) == 0 ||
+           bpf_map_delete_elem(map, site) == 0;
+}
+
 void unsaved_take(const struct signals_bpf *signals, bool takes_all, unsaved_handler handler,
                   void *context)
 {
@@ -29,7 +36,7 @@ void unsaved_take(const struct signals_bpf *signals, bool takes_all, unsaved_han
     VEC_FOREACH(site, &sites) {
         struct unsaved_crashes crashes;
         if (bpf_map_lookup_elem(map, site, &crashes) == 0 && (takes_all || is_due(&crashes)) &&
-            bpf_map_lookup_and_delete_elem(map, site, &crashes) == 0 && crashes.count)
+            take(map, site, &crashes) && crashes.count)
             handler(context, &crashes, site->signal != 0);
     }
     VEC_FREE(&sites);

@@ -23,7 +23,7 @@ static int load(const struct probe_setup *setup, bool with_sampler, struct waits
                                    "namespace or seccomp filter, and without lockdown");
     if (result < 0)
         return log_failure(result, "the kernel refused the thread iterator (%m): it needs Linux "
-                                   "5.15 or later; MLMON_DEBUG=1 shows the details");
+                                   "5.10 or later; MLMON_DEBUG=1 shows the details");
     *waits = TAKE(skeleton);
     return 0;
 }

@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/mount.h>
 #include <sched.h>
 #include <stdbool.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+
+#define WITH_SUBMOUNTS 0x8000 /* AT_RECURSIVE, which older C libraries lack */
 
 int handle_in_proc(uint32_t tid, const char *name, int flags)
 {
@@ -24,8 +27,8 @@ static bool enter_namespace(int namespace)
 
 static void move_to_own_mount(int *fd, unsigned int flags)
 {
-    const int clone =
-        open_tree(*fd, "", AT_EMPTY_PATH | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | flags);
+    const int clone = (int)syscall(SYS_open_tree, *fd, "",
+                                   AT_EMPTY_PATH | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | flags);
     if (clone >= 0) {
         close(*fd);
         *fd = clone;
@@ -46,7 +49,7 @@ void handle_of_root(uint32_t tid, int *root_fd, int *namespace_fd)
     /* A clone misses later mounts, and nobody unmounts a namespace's root: clone only a chroot. */
     if (*root_fd >= 0 && enter_namespace(*namespace_fd) &&
         mount_id(*root_fd, "") != mount_id(AT_FDCWD, "/"))
-        move_to_own_mount(root_fd, AT_RECURSIVE);
+        move_to_own_mount(root_fd, WITH_SUBMOUNTS);
 }
 
 int handle_of_mapping(uint32_t tid, uint64_t start, uint64_t end)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "base/alloc.h"
 
@@ -56,4 +57,9 @@ int io_memory_file(const void *bytes, size_t size)
     if (result < 0)
         return result;
     return lseek(fd, 0, SEEK_SET) < 0 ? -errno : take_fd(&fd);
+}
+
+void io_close_range(int first, int last)
+{
+    syscall(__NR_close_range, (unsigned int)first, (unsigned int)last, 0);
 }

@@ -15,3 +15,6 @@ char *io_read_link(int directory, const char *path);
 
 /* An anonymous file that holds `bytes`, positioned at its start; or a negative errno. */
 int io_memory_file(const void *bytes, size_t size);
+
+/* Closes the descriptors from `first` to `last`; -1 stands for the highest. */
+void io_close_range(int first, int last);

@@ -40,6 +40,6 @@ uint64_t own_memory_kib(void)
     io_read_file(AT_FDCWD, "/proc/self/statm", KIB, &sizes);
     const char *resident = sizes.data ? strchr(sizes.data, ' ') : NULL;
     /* The ring is mapped twice over, and there only once. */
-    const uint64_t bytes = resident ? strtoull(resident, NULL, 10) * USER_PAGE_SIZE : 0;
+    const uint64_t bytes = resident ? strtoull(resident, NULL, 10) * getpagesize() : 0;
     return (bytes > 2ULL * EVENT_RING_SIZE ? bytes - EVENT_RING_SIZE : bytes) / KIB;
 }

@@ -23,8 +23,8 @@ DEFINE_POINTER_CLEANUP(scmp_filter_ctx, seccomp_release)
 /* The missing page reads as zeros from now on, which the parsers take as any other damage. */
 static void on_truncated_file(int signal, siginfo_t *info, UNUSED void *context)
 {
-    void *page = (char *)info->si_addr - (uintptr_t)info->si_addr % USER_PAGE_SIZE;
-    if (mmap(page, USER_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS,
+    void *page = (char *)info->si_addr - (uintptr_t)info->si_addr % getpagesize();
+    if (mmap(page, getpagesize(), PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS,
              -1, 0) == MAP_FAILED)
         _exit(signal == SIGBUS ? EIO : EFAULT);
 }

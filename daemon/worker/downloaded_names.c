@@ -36,7 +36,7 @@ static void close_other_fds(const struct naming_request *request)
     for (int fd = STDERR_FILENO + 1; fd < highest; fd++)
         if (fd != request->fd && fd != request->shared_fd)
             close(fd);
-    closefrom(highest + 1);
+    io_close_range(highest + 1, -1);
 }
 
 /* An ordinary user cannot give up their own files in any other way. */

@@ -218,6 +218,7 @@ static int run_task(int argc, char **argv)
     const long task = strtol(argv[1], NULL, 10), fd_count = strtol(argv[3], NULL, 10);
     const uint32_t pid = strtoul(argv[2], NULL, 10);
     prctl(PR_SET_NAME, WORKER_NAME);
+    io_close_range(FIRST_WORKER_FD + (int)fd_count, -1);
     confine_resources();
 
     AUTO_TEXT struct text input = {0};

@@ -39,7 +39,6 @@ spec:
       terminationGracePeriodSeconds: 20
       nodeSelector:
         kubernetes.io/os: linux
-        kubernetes.io/arch: amd64
       # GPU nodes are usually tainted, and sick ones always.
       tolerations:
         - operator: Exists

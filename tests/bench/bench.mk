@@ -9,9 +9,8 @@ bench:
 	@$(INSTALL_PACKAGES) build test bench
 	@$(MAKE) $(SUBMAKE_FLAGS) run-bench
 
-$(STOPWATCH).skel.h: BPF_CFLAGS += -Ibpf
 $(STOPWATCH): tests/bench/stopwatch.c $(STOPWATCH).skel.h
-	$(call say,LINK) $(CC) $(CFLAGS) -Itests/programs -isystem $(@D) -o $@ $< $(shell pkg-config --libs libbpf)
+	$(call say,LINK) $(CC) $(CFLAGS) -Itests/programs -isystem $(@D) -o $@ $< $(LIBBPF_FLAGS) -lelf
 
 run-bench: $(BUILD)/mlmon $(STOPWATCH) test-programs
 	-@tests/fetch-journal-remote

@@ -1,5 +1,5 @@
 /* Reports from the journal, one a line, as show, list and job print them. */
-#include <json.h>
+#include <json-c/json.h>
 
 #include "cli/job/job_text.h"
 #include "cli/tally.h"

@@ -34,7 +34,7 @@ lint-man:
 
 $(TIDY_DAEMON): TIDY_FLAGS = $(CPPFLAGS) -Itests/unit $(filter -std=% -D% -I%,$(CFLAGS))
 $(TIDY_DAEMON): $(SKELETONS)
-$(TIDY_BPF): TIDY_FLAGS = -target bpf $(BPF_CFLAGS) -Ibpf
+$(TIDY_BPF): TIDY_FLAGS = $(BPF_CFLAGS)
 $(TIDY_JOBS): TIDY_FLAGS = -D_GNU_SOURCE -Itests/programs -isystem $(dir $(STOPWATCH))
 # g++ builds them as this; clang 14 would assume C++14.
 $(filter %.cc,$(TIDY_JOBS)): TIDY_FLAGS += -std=gnu++17

@@ -45,7 +45,7 @@ static int try_ring(struct probe_setup *setup)
 {
     setup->lost_records_fd =
         bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, sizeof(uint32_t), sizeof(uint64_t), 1, NULL);
-    setup->events_fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, USER_PAGE_SIZE, NULL);
+    setup->events_fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, getpagesize(), NULL);
     return MIN(setup->events_fd, setup->lost_records_fd);
 }
 
@@ -77,7 +77,7 @@ static int try_watchpoint(struct probe_setup *setup)
 {
     static volatile uint64_t word;
     (void)setup;
-    AUTO_CLOSE int fd = tripwire_arm(gettid(), (uintptr_t)&word);
+    AUTO_CLOSE int fd = tripwire_arm(getpid(), (uintptr_t)&word);
     if (fd < 0)
         return fd;
     word++;
@@ -111,7 +111,7 @@ static int try_uprobes(struct probe_setup *setup)
     struct file_links links = {0};
     const int result =
         loads_open(setup, &loads)
-            ?: loads_attach(loads, getpid(), file, &(struct loader_offsets){.dlopen = 1}, &links);
+            ?: loads_attach(loads, getpid(), file, &(struct loader_offsets){.dlopen = 4}, &links);
     file_links_detach(&links, 1);
     loads_close(loads);
     return result;
@@ -133,9 +133,9 @@ static const struct feature {
     const char *remedy;
 } features[] = {
     {"ring buffer", try_ring, "events can leave the kernel", "nothing can be watched", STATUS_FAIL,
-     "boot Linux 5.15 or later, with CONFIG_BPF_SYSCALL"},
+     "boot Linux 5.10 or later, with CONFIG_BPF_SYSCALL"},
     {"thread iterator", try_thread_iterator, "hangs can be found", "the daemon cannot start",
-     STATUS_FAIL, "boot Linux 5.15 or later; " SEE_VERIFIER},
+     STATUS_FAIL, "boot Linux 5.10 or later; " SEE_VERIFIER},
     {"library iterator", try_library_iterator, "jobs can be told from other processes",
      "only crashes and proved deadlocks are reported", STATUS_WARN, SEE_VERIFIER},
     {"file iterator", try_channel_iterator, "waits on pipes and sockets can be followed",

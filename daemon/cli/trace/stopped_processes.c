@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/vec.h"
+#include "sys/io.h"
 
 #define FORGOTTEN_AFTER (2 * SECOND)
 #define GUARDIAN_ROUNDS 20
@@ -50,7 +51,7 @@ static _Noreturn void guard(int held_fd, int lifeline_fd)
     prctl(PR_SET_NAME, "mlmon-guardian");
     dup2(lifeline_fd, STDIN_FILENO);
     dup2(held_fd, STDOUT_FILENO);
-    closefrom(STDERR_FILENO);
+    io_close_range(STDERR_FILENO, -1);
     for (char byte; read(STDIN_FILENO, &byte, sizeof(byte)) < 0 && errno == EINTR;)
         continue;
     for (int round = 0; round < GUARDIAN_ROUNDS; round++) {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#include "architecture.h"
 #include "base/alloc.h"
 #include "diagnose/crash/crash_rules.h"
 
@@ -131,13 +132,8 @@ static bool explain_bus_error(const struct crash *crash)
 static bool explain_illegal_instruction(const struct crash *crash)
 {
     static const struct {
-        const char *bytes, *kind;
-    } encodings[] = {
-        {"62 *", "an AVX-512 instruction"},
-        {"c[45] *", "an instruction of the AVX family (AVX, FMA, BMI, AMX)"},
-        {"8f *", "an XOP instruction"},
-        {"*", "an instruction"},
-    };
+        const char *bytes, *name;
+    } traps[] = {TRAP_INSTRUCTIONS}, encodings[] = {OPTIONAL_INSTRUCTIONS{"*", "an instruction"}};
     const char *bytes = crash->signal->instruction;
     const struct frame *top = top_frame(crash);
     const char *library =
@@ -145,19 +141,20 @@ static bool explain_illegal_instruction(const struct crash *crash)
     if (!bytes)
         return crash_conclude(crash, "illegal-instruction", string_copy("illegal instruction"),
                               "use a build made for this CPU.");
-    if (string_matches(bytes, "0f 0b*|0f b9*|67 0f b9*|0f ff*"))
-        return crash_conclude(
-            crash, "trap",
-            string_format("%s ran a deliberate trap instruction, %s (bytes %s)", library,
-                          string_starts_with(bytes, "0f 0b") ? "ud2" : "ud0 or ud1", bytes),
-            "the CPU is not to blame: a check failed, or code ran that the compiler took for "
-            "unreachable. Send this report to its maintainers.");
+    ARRAY_FOREACH(trap, traps)
+        if (string_matches(bytes, trap->bytes))
+            return crash_conclude(
+                crash, "trap",
+                string_format("%s ran a deliberate trap instruction, %s (bytes %s)", library,
+                              trap->name, bytes),
+                "the CPU is not to blame: a check failed, or code ran that the compiler took for "
+                "unreachable. Send this report to its maintainers.");
     size_t i = 0;
     while (!string_matches(bytes, encodings[i].bytes))
         i++;
     return crash_conclude(
         crash, "illegal-instruction",
-        string_format("%s has %s that this CPU refuses (bytes %s)", library, encodings[i].kind,
+        string_format("%s has %s that this CPU refuses (bytes %s)", library, encodings[i].name,
                       bytes),
         "use a build made for this CPU (not -march=native on another), or a node that has it.");
 }

@@ -48,7 +48,7 @@ static uint64_t hash_stack(struct cursor records, const code_list *codes, uint64
             continue;
         for (; address < sp + STACK_BYTES && cursor_read(&bytes, &word, sizeof(word));
              address += sizeof(word))
-            sum += address >= sp ? hash_address(codes, word) : 0;
+            sum += address >= sp ? hash_address(codes, code_address(word)) : 0;
     }
     return sum;
 }

@@ -21,10 +21,10 @@ static void close_the_rest(struct probes_to_close *left)
     VEC_SORT(&left->fds, compare_fds);
     VEC_FOREACH(fd, &left->fds) {
         if (*fd > first)
-            close_range(first, *fd - 1, 0);
+            io_close_range(first, *fd - 1);
         first = *fd + 1;
     }
-    closefrom(first);
+    io_close_range(first, -1);
 }
 
 static bool is_in_state_d(uint32_t tid)

@@ -35,7 +35,7 @@ static _Noreturn void become(char *const *command, char *const *environment, int
     if (dup2(input_fd, STDIN_FILENO) >= 0 && dup2(error_fd, ERROR_FD) >= 0) {
         error_fd = ERROR_FD;
         fcntl(error_fd, F_SETFD, FD_CLOEXEC);
-        closefrom(error_fd + 1);
+        io_close_range(error_fd + 1, -1);
         setsid();
         give_up_oom_protection();
         reset_signals();

@@ -65,7 +65,7 @@ static void add_file_page(struct snapshot *snapshot, const struct memory_record 
             closep(&module->fd);
     }
     const size_t size =
-        MIN(USER_PAGE_SIZE, module->file.size - MIN(module->file.size, page->offset));
+        MIN(SMALLEST_PAGE, module->file.size - MIN(module->file.size, page->offset));
     if (module->fd >= 0 && pwrite(module->fd, page->bytes, size, (off_t)page->offset) < 0)
         closep(&module->fd);
 }
@@ -85,7 +85,7 @@ static void add_backing(struct snapshot *snapshot, const struct backing_record *
                 .is_known = true,
                 .has_huge_pages = record->file_system == HUGETLBFS_MAGIC,
                 .size = record->file_size,
-                .full_tmpfs_size = is_full(record) ? record->total_pages * USER_PAGE_SIZE : 0,
+                .full_tmpfs_size = is_full(record) ? record->total_pages * getpagesize() : 0,
             };
 }
 
@@ -206,7 +206,7 @@ static void find_by_path(void *context)
     const struct open_how how = {.flags = O_PATH | O_CLOEXEC,
                                  .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS};
     for (size_t i = 0; search->handle < 0 && i < search->sources.root_count; i++) {
-        AUTO_CLOSE int handle = (int)syscall(SYS_openat2, search->sources.roots[i],
+        AUTO_CLOSE int handle = (int)syscall(__NR_openat2, search->sources.roots[i],
                                              search->module.path, &how, sizeof(how));
         if (handle < 0 && errno == EACCES)
             search->problem = "is not readable by the job's user";

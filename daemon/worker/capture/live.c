@@ -117,7 +117,7 @@ static bool is_resident(const struct live_capture *capture, uint64_t address)
 {
     uint64_t entry;
     return pread(capture->page_map_fd, &entry, sizeof(entry),
-                 (off_t)(address / USER_PAGE_SIZE * sizeof(entry))) == sizeof(entry) &&
+                 (off_t)(address / getpagesize() * sizeof(entry))) == sizeof(entry) &&
            (entry & PAGE_IS_PRESENT);
 }
 

@@ -38,9 +38,9 @@ static bool start_thread(pthread_t *thread, struct attempt *attempt)
 static bool ends_in_time(pthread_t thread)
 {
     struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += PATIENCE_S;
-    return pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &deadline) == 0;
+    return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
 }
 
 bool patience_run(uint32_t device, patient_step step, void *context, size_t size)

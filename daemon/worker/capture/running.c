@@ -1,6 +1,5 @@
 #include "worker/capture/running.h"
 
-#include <asm/perf_regs.h>
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -17,23 +16,7 @@
 #define PERIOD_NS 20000
 #define STACK_BYTES 65000 /* a sample's size is 16 bits */
 #define DATA_SIZE (128 * KIB)
-#define BUFFER_SIZE (USER_PAGE_SIZE + DATA_SIZE)
-
-/* In the order in which perf writes them. */
-static const struct {
-    enum perf_event_x86_regs perf;
-    enum register_number ours;
-} sampled_registers[] = {
-    {PERF_REG_X86_AX, REGISTER_AX},   {PERF_REG_X86_BX, REGISTER_BX},
-    {PERF_REG_X86_CX, REGISTER_CX},   {PERF_REG_X86_DX, REGISTER_DX},
-    {PERF_REG_X86_SI, REGISTER_SI},   {PERF_REG_X86_DI, REGISTER_DI},
-    {PERF_REG_X86_BP, REGISTER_BP},   {PERF_REG_X86_SP, REGISTER_SP},
-    {PERF_REG_X86_IP, REGISTER_PC},   {PERF_REG_X86_R8, REGISTER_R8},
-    {PERF_REG_X86_R9, REGISTER_R9},   {PERF_REG_X86_R10, REGISTER_R10},
-    {PERF_REG_X86_R11, REGISTER_R11}, {PERF_REG_X86_R12, REGISTER_R12},
-    {PERF_REG_X86_R13, REGISTER_R13}, {PERF_REG_X86_R14, REGISTER_R14},
-    {PERF_REG_X86_R15, REGISTER_R15},
-};
+#define BUFFER_SIZE (getpagesize() + DATA_SIZE)
 
 struct sampler {
     struct thread_snapshot *thread;
@@ -53,8 +36,8 @@ static bool start_sampler(struct sampler *sampler, struct thread_snapshot *threa
         .wakeup_events = 1,
         .disabled = true,
     };
-    ARRAY_FOREACH(sampled, sampled_registers)
-        event.sample_regs_user |= 1ULL << sampled->perf;
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        event.sample_regs_user |= 1ULL << perf_register_number(i);
     AUTO_CLOSE int fd = (int)syscall(SYS_perf_event_open, &event, thread->detail.sample.tid, -1, -1,
                                      PERF_FLAG_FD_CLOEXEC);
     void *buffer = mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -65,15 +48,24 @@ static bool start_sampler(struct sampler *sampler, struct thread_snapshot *threa
     return true;
 }
 
+/* perf writes registers in the order of its own numbers. */
+static size_t place_in_sample(int number)
+{
+    size_t place = 0;
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        place += perf_register_number(i) < perf_register_number(number);
+    return place;
+}
+
 static void read_sample(struct cursor sample, struct thread_snapshot *thread, struct memory *memory)
 {
     struct registers registers;
-    uint64_t abi, room, used;
-    if (!cursor_read(&sample, &abi, sizeof(abi)) || abi != PERF_SAMPLE_REGS_ABI_64)
+    uint64_t abi, values[REGISTER_COUNT], room, used;
+    if (!cursor_read(&sample, &abi, sizeof(abi)) || abi != PERF_SAMPLE_REGS_ABI_64 ||
+        !cursor_read(&sample, values, sizeof(values)))
         return;
-    ARRAY_FOREACH(sampled, sampled_registers)
-        if (!cursor_read(&sample, &registers.value[sampled->ours], sizeof(uint64_t)))
-            return;
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        registers.value[i] = values[place_in_sample(i)];
     const void *stack =
         cursor_read(&sample, &room, sizeof(room)) ? cursor_take(&sample, room) : NULL;
     if (!stack || !cursor_read(&sample, &used, sizeof(used)) || used > room)
@@ -88,7 +80,7 @@ static void finish_sampler(struct sampler *sampler, struct memory *memory)
 {
     const uint64_t written = __atomic_load_n(&sampler->buffer->data_head, __ATOMIC_ACQUIRE);
     struct cursor records =
-        cursor_over((const char *)sampler->buffer + USER_PAGE_SIZE, MIN(written, DATA_SIZE));
+        cursor_over((const char *)sampler->buffer + getpagesize(), MIN(written, DATA_SIZE));
     struct perf_event_header header;
     while (sampler->thread->no_registers && cursor_read(&records, &header, sizeof(header))) {
         const size_t size = header.size - sizeof(header);

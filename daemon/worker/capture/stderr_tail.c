@@ -34,7 +34,7 @@ static int open_same_file(const struct reading *reading, size_t root, const char
     const struct open_how how = {.flags = O_PATH | O_CLOEXEC,
                                  .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS};
     AUTO_CLOSE int handle =
-        (int)syscall(SYS_openat2, reading->sources.roots[root], path, &how, sizeof(how));
+        (int)syscall(__NR_openat2, reading->sources.roots[root], path, &how, sizeof(how));
     struct stat status;
     if (handle < 0 || fstat(handle, &status) < 0)
         return -errno;

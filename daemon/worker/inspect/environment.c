@@ -76,7 +76,7 @@ void inspect_environment(struct snapshot *snapshot, struct identity *identity)
     AUTO_FREE char *variables = alloc_zeroed(size, 1);
     /* By pages, since some can be missing. */
     for (size_t done = 0, part; done < size; done += part) {
-        part = MIN(size - done, USER_PAGE_SIZE - (start + done) % USER_PAGE_SIZE);
+        part = MIN(size - done, SMALLEST_PAGE - (start + done) % SMALLEST_PAGE);
         memory_read(&snapshot->memory, start + done, variables + done, part);
     }
     environment_identify(variables, size, identity);

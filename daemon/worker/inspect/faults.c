@@ -1,6 +1,7 @@
 #include "worker/inspect/faults.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -65,7 +66,7 @@ static bool is_below_stack(struct snapshot *snapshot, const struct thread_snapsh
     const uint64_t sp = thread->detail.registers.value[REGISTER_SP];
     uint8_t byte;
     if (address < sp)
-        return sp - address <= USER_PAGE_SIZE;
+        return sp - address <= SMALLEST_PAGE;
     return address < stack_top(snapshot, thread) && address - sp < LARGEST_FRAME &&
            !memory_read(&snapshot->memory, sp, &byte, sizeof(byte));
 }
@@ -84,7 +85,7 @@ static void describe_backing(const struct mapping *mapping, struct signal_report
 {
     const struct backing_file *file = &mapping->backing;
     report->file_offset = report->address - mapping->start + mapping->offset;
-    if (report->file_offset - report->file_offset % USER_PAGE_SIZE >= file->size) {
+    if (report->file_offset - report->file_offset % getpagesize() >= file->size) {
         report->backing = BACKING_TOO_SHORT;
         report->backing_bytes = file->size;
     } else if (file->full_tmpfs_size) {

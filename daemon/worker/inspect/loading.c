@@ -5,13 +5,13 @@
 #include "load_records.h"
 #include "model/records.h"
 
-/* The stack pointer as dlopen was entered: just below its caller's. */
+/* That of dlopen's caller. */
 static uint64_t innermost_call_sp(const struct stack *stack)
 {
     for (size_t i = 0; i + 1 < stack->frames.count; i++) {
         const struct frame *frame = &stack->frames.items[i];
         if (!frame->inlined && string_matches(frame->function, "dlopen|dlmopen"))
-            return frame[1].sp - sizeof(uint64_t);
+            return frame[1].sp;
     }
     return 0;
 }

@@ -2,12 +2,11 @@
 
 #include "base/text.h"
 
-/* A call pushes its return address just below its caller's stack pointer. */
 static uint64_t slot_of(const struct stack *stack, const struct frame *callee)
 {
     for (const struct frame *frame = callee; frame && frame < VEC_END(&stack->frames); frame++)
         if (frame->language == LANGUAGE_NATIVE && frame->sp > callee->sp)
-            return frame->sp - sizeof(uint64_t);
+            return frame->pc_slot;
     return 0;
 }
 

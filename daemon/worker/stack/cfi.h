@@ -4,12 +4,10 @@
 #include "model/memory.h"
 #include "registers.h"
 
-#define REGISTER_BIT(number) (1U << (number))
-#define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
-
 struct frame_state {
     struct registers registers;
-    uint32_t known; /* a REGISTER_BIT for each one whose value is known */
+    uint64_t known;   /* a REGISTER_BIT for each one whose value is known */
+    uint64_t pc_slot; /* as in a frame */
 };
 
 enum cfi_result {
@@ -28,7 +26,7 @@ struct cfi *cfi_new(int fd);
 void cfi_free(struct cfi *cfi);
 
 /* Where the rule for `address` starts to apply, which is within the same function; or 0. */
-uint64_t cfi_rule_start(const struct cfi *cfi, uint64_t address);
+uint64_t cfi_rule_start(struct cfi *cfi, uint64_t address);
 
 /* With CFI_STEPPED, `state` becomes the caller's. `address` is the frame's place in the file. */
 enum cfi_result cfi_step(struct cfi *cfi, uint64_t address, struct memory *memory,

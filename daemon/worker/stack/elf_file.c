@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 
+#include "architecture.h"
 #include "base/text.h"
 
 #define MIN_BUILD_ID_SIZE 2
@@ -11,7 +12,7 @@
 static Elf *keep_if_native(Elf *elf)
 {
     const Elf64_Ehdr *header = elf ? elf64_getehdr(elf) : NULL;
-    if (header && header->e_ident[EI_DATA] == ELFDATA2LSB && header->e_machine == EM_X86_64 &&
+    if (header && header->e_ident[EI_DATA] == ELFDATA2LSB && header->e_machine == ELF_MACHINE &&
         (header->e_type == ET_EXEC || header->e_type == ET_DYN))
         return elf;
     elf_end(elf);

@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "base/macros.h"
+#include "worker/stack/machine_code.h"
 #include "worker/stack/symbol_table.h"
-#include "worker/stack/x86_64.h"
 
 #define MAX_SHARED_STATE_SIZE 4096
 #define MAX_FUNCTION_SIZE 4096
@@ -48,9 +48,9 @@ static void find_failures(Elf *elf, const struct elf_symbol *shared_state,
          at += sizeof(start)) {
         const uint64_t end = start + (start ? function_size(elf, start) : 0);
         for (uint64_t call = start; call < end && count < MAX_FAILURE_SITES; call++) {
-            const uint64_t target = x86_64_direct_call_target(elf, call);
+            const uint64_t target = code_direct_call_target(elf, call);
             if (target &&
-                (target == raiser->address || (slot && x86_64_stub_slot(elf, target) == slot)))
+                (target == raiser->address || (slot && code_stub_slot(elf, target) == slot)))
                 loader->failures[count++] = file_offset_of(elf, call);
         }
     }

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "worker/stack/x86_64.h"
+#include "worker/stack/machine_code.h"
 
 /* Limits on what a guess may take for true. */
 #define MAX_GUESSED_FRAME_SIZE MIB
@@ -42,67 +42,63 @@ static bool is_code(const struct walk *walk, uint64_t address)
 
 static bool could_return_to(struct walk *walk, uint64_t address)
 {
-    return x86_64_follows_call(walk->images, address) ||
-           x86_64_is_signal_return(walk->images, address);
+    return code_follows_call(walk->images, address) || code_is_signal_return(walk->images, address);
 }
 
 static bool step_over_signal(struct walk *walk, struct frame *frame)
 {
     /* Nothing called the trampoline: the kernel put its first instruction on the stack. */
     frame->signal_frame = frame->pc_is_exact = true;
-    if (!x86_64_read_signal_frame(walk->memory, frame->sp, &walk->state.registers))
+    if (!code_read_signal_frame(walk->memory, frame->sp, &walk->state.registers))
         return stop(walk, STACK_RAN_OUT);
     walk->state.known = ALL_REGISTERS;
+    walk->state.pc_slot = 0;
     walk->pc_is_exact = true;
     return true;
 }
 
-static bool pop_return_address(struct walk *walk, uint64_t return_address)
+/* A call through a wild pointer faults before the callee has done anything. */
+static bool step_from_wild_pc(struct walk *walk)
 {
-    walk->state.registers.value[REGISTER_PC] = return_address;
-    walk->state.registers.value[REGISTER_SP] += sizeof(return_address);
-    return true;
-}
-
-/* A call through a wild pointer faults before anything but its return address is pushed. */
-static bool step_from_wild_pc(struct walk *walk, const struct frame *frame)
-{
-    uint64_t top;
-    if (!memory_read(walk->memory, frame->sp, &top, sizeof(top)))
+    if (!code_leave_fresh_call(walk->memory, &walk->state))
         return stop(walk, STACK_RAN_OUT);
-    if (!could_return_to(walk, top))
-        return stop(walk, "the thread is outside any known code, and no call led there");
-    return pop_return_address(walk, top);
+    return could_return_to(walk, walk->state.registers.value[REGISTER_PC]) ||
+           stop(walk, "the thread is outside any known code, and no call led there");
 }
 
-/* For stubs that have no frame, such as clone's and the PLT's. A stale return address on top of the
- * stack is told from a true one by where its call went. */
+/* For stubs that have no frame, such as clone's and the PLT's. A stale return address is told from
+ * a true one by where its call went. */
 static bool step_from_leaf(struct walk *walk, const struct frame *frame)
 {
-    uint64_t top;
-    return frame->pc_is_exact && memory_read(walk->memory, frame->sp, &top, sizeof(top)) &&
-           frame->pc - x86_64_call_target(walk->images, top, &walk->state.registers) <
-               MAX_LEAF_SIZE &&
-           pop_return_address(walk, top);
+    struct frame_state caller = walk->state;
+    if (!frame->pc_is_exact || !code_leave_fresh_call(walk->memory, &caller))
+        return false;
+    const uint64_t start =
+        code_call_target(walk->images, caller.registers.value[REGISTER_PC], &walk->state.registers);
+    if (frame->pc - start >= MAX_LEAF_SIZE)
+        return false;
+    walk->state = caller;
+    return true;
 }
 
 static bool step_by_frame_pointer(struct walk *walk, const struct frame *frame)
 {
     uint64_t *values = walk->state.registers.value;
-    const uint64_t base = values[REGISTER_BP];
+    const uint64_t base = values[REGISTER_FP];
     struct {
         uint64_t base, return_address;
     } saved;
-    if (!(walk->state.known & REGISTER_BIT(REGISTER_BP)) || base % sizeof(base) != 0 ||
+    if (!(walk->state.known & REGISTER_BIT(REGISTER_FP)) || base % sizeof(base) != 0 ||
         base - frame->sp > MAX_GUESSED_FRAME_SIZE ||
         !memory_read(walk->memory, base, &saved, sizeof(saved)) ||
-        !could_return_to(walk, saved.return_address))
+        !could_return_to(walk, code_address(saved.return_address)))
         return false;
-    values[REGISTER_BP] = saved.base;
+    values[REGISTER_FP] = saved.base;
     values[REGISTER_SP] = base + sizeof(saved);
-    values[REGISTER_PC] = saved.return_address;
-    walk->state.known =
-        REGISTER_BIT(REGISTER_BP) | REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC);
+    values[REGISTER_PC] = code_address(saved.return_address);
+    walk->state.pc_slot = base + sizeof(saved.base);
+    walk->state.known = REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_PC) |
+                        (FRAME_POINTER_GIVES_SP ? REGISTER_BIT(REGISTER_SP) : 0);
     return true;
 }
 
@@ -111,7 +107,7 @@ static bool leads_back_to(struct walk *walk, struct frame_state state, const str
 {
     for (size_t count = 0; count < MAX_FRAMES; count++) {
         const uint64_t pc = state.registers.value[REGISTER_PC];
-        if (!is_code(walk, pc - 1) || !x86_64_follows_call(walk->images, pc))
+        if (!is_code(walk, pc - 1) || !code_follows_call(walk->images, pc))
             return false;
         const struct place place = images_locate_code(walk->images, pc - 1);
         if (place.image == library)
@@ -134,6 +130,7 @@ static bool step_out_of_musl(struct walk *walk, const struct frame *frame,
     uint64_t *values = caller.registers.value;
     for (uint64_t slot = frame->sp; slot < frame->sp + MAX_SEARCHED_BYTES; slot += sizeof(slot)) {
         values[REGISTER_SP] = slot + sizeof(slot);
+        caller.pc_slot = slot;
         if (!memory_read(walk->memory, slot, &values[REGISTER_PC], sizeof(slot)))
             return false;
         if (leads_back_to(walk, caller, image)) {
@@ -148,9 +145,9 @@ static bool step_out_of_musl(struct walk *walk, const struct frame *frame,
 
 static bool step_without_rules(struct walk *walk, struct frame *frame, const struct image *image)
 {
-    if (x86_64_is_signal_return(walk->images, frame->pc))
+    if (code_is_signal_return(walk->images, frame->pc))
         return step_over_signal(walk, frame);
-    if (x86_64_is_start_code(walk->images, frame->pc))
+    if (code_is_start_code(walk->images, frame->pc))
         return false;
     if (step_from_leaf(walk, frame) || step_out_of_musl(walk, frame, image))
         return true;
@@ -167,7 +164,7 @@ static bool step(struct walk *walk, struct frame *frame)
     const uint64_t address = frame->pc - !frame->pc_is_exact;
     walk->pc_is_exact = false;
     if (!is_code(walk, address))
-        return step_from_wild_pc(walk, frame);
+        return step_from_wild_pc(walk);
     const struct place place = images_locate_code(walk->images, address);
     struct image *image = place.image;
     if (image && image->module->fd < 0)
@@ -212,6 +209,7 @@ void unwind(struct images *images, const struct registers *registers, struct sta
         struct frame *frame =
             VEC_PUSH(&stack->frames, (struct frame){.pc = walk.state.registers.value[REGISTER_PC],
                                                     .sp = walk.state.registers.value[REGISTER_SP],
+                                                    .pc_slot = walk.state.pc_slot,
                                                     .pc_is_exact = walk.pc_is_exact});
         if (!step(&walk, frame) || !is_believable(&walk, frame))
             break;

@@ -1,4 +1,4 @@
-#include "worker/stack/x86_64.h"
+#include "worker/stack/machine_code.h"
 
 #include <ucontext.h>
 
@@ -35,7 +35,7 @@ static size_t indirect_call_size(const uint8_t *code, size_t left)
     return 2 + has_index + displacement;
 }
 
-bool x86_64_follows_call(struct images *images, uint64_t address)
+bool code_follows_call(struct images *images, uint64_t address)
 {
     const struct mapping *mapping = snapshot_find_mapping(images->snapshot, address - 1);
     if (!mapping || !mapping->is_executable)
@@ -49,11 +49,19 @@ bool x86_64_follows_call(struct images *images, uint64_t address)
     return code[sizeof(code) - DIRECT_CALL_SIZE] == CALL_DIRECT;
 }
 
-uint64_t x86_64_call_target(struct images *images, uint64_t return_address,
-                            const struct registers *registers)
+bool code_leave_fresh_call(struct memory *memory, struct frame_state *state)
+{
+    uint64_t *values = state->registers.value;
+    state->pc_slot = values[REGISTER_SP];
+    values[REGISTER_SP] += sizeof(uint64_t);
+    return memory_read(memory, state->pc_slot, &values[REGISTER_PC], sizeof(uint64_t));
+}
+
+uint64_t code_call_target(struct images *images, uint64_t return_address,
+                          const struct registers *registers)
 {
     static const enum register_number by_encoding[] = {REGISTER_AX, REGISTER_CX, REGISTER_DX,
-                                                       REGISTER_BX, REGISTER_SP, REGISTER_BP,
+                                                       REGISTER_BX, REGISTER_SP, REGISTER_FP,
                                                        REGISTER_SI, REGISTER_DI};
     uint8_t code[DIRECT_CALL_SIZE];
     if (!images_read_code(images, return_address - sizeof(code), code, sizeof(code)))
@@ -69,7 +77,7 @@ uint64_t x86_64_call_target(struct images *images, uint64_t return_address,
     return registers->value[code[2] == REX_B ? REGISTER_R8 + encoding : (int)by_encoding[encoding]];
 }
 
-bool x86_64_is_start_code(struct images *images, uint64_t pc)
+bool code_is_start_code(struct images *images, uint64_t pc)
 {
     /* musl's clone: xor %ebp,%ebp; pop %rdi; call *%r9 */
     if (CODE_IS(images, pc - 6, "\x31\xed\x5f\x41\xff\xd1"))
@@ -88,13 +96,13 @@ bool x86_64_is_start_code(struct images *images, uint64_t pc)
            CODE_IS(images, entry, "\x31\xed");           /* xor %ebp,%ebp */
 }
 
-bool x86_64_is_signal_return(struct images *images, uint64_t pc)
+bool code_is_signal_return(struct images *images, uint64_t pc)
 {
     /* mov $SYS_rt_sigreturn,%rax; syscall */
     return CODE_IS(images, pc, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05");
 }
 
-bool x86_64_read_signal_frame(struct memory *memory, uint64_t sp, struct registers *registers)
+bool code_read_signal_frame(struct memory *memory, uint64_t sp, struct registers *registers)
 {
     static const int slots[REGISTER_COUNT] = {
         REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
@@ -126,12 +134,12 @@ static uint64_t relative_operand(Elf *elf, uint64_t address, const char *opcode)
                : 0;
 }
 
-uint64_t x86_64_direct_call_target(Elf *elf, uint64_t address)
+uint64_t code_direct_call_target(Elf *elf, uint64_t address)
 {
     return relative_operand(elf, address, "\xe8");
 }
 
-uint64_t x86_64_stub_slot(Elf *elf, uint64_t address)
+uint64_t code_stub_slot(Elf *elf, uint64_t address)
 {
     skip_code(elf, &address, ENDBR64);
     skip_code(elf, &address, "\xf2"); /* bnd */

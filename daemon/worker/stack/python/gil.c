@@ -50,7 +50,7 @@ static uint32_t tid_of_state(const struct python *python, uint64_t address)
 static uint64_t futex_of(const struct python *python, const struct thread_snapshot *thread)
 {
     if (!python->snapshot->is_dead && thread->detail.sample.state == THREAD_RUNNING)
-        return thread->no_registers ? 0 : thread->detail.registers.value[REGISTER_DI];
+        return thread->no_registers ? 0 : thread->detail.registers.value[REGISTER_FIRST_ARGUMENT];
     const struct futex_call call = thread_futex_call(&thread->detail.sample);
     return call.is_wait ? call.address : 0;
 }
@@ -94,7 +94,7 @@ struct python_gil_use python_gil_use(struct python *python, const struct thread_
         const uint32_t holder = gil.holder ? tid_of_state(python, gil.holder) : 0;
         if (holder && holder == tid)
             return (struct python_gil_use){.holds = true};
-        if (gil.address && futex - gil.address < python->heap.layout->gil_size)
+        if (gil.address && futex - gil.address < python_gil_size(python->heap.layout))
             use = (struct python_gil_use){.wants = true, .holder_tid = holder};
     }
     /* A wait on any other futex settles it. The last GIL read is the main interpreter's. */

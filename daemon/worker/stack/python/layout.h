@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "architecture.h"
+
 #define PYTHON_VERSION(major, minor) ((major)*100 + (minor))
 
 #define DEBUG_OFFSETS_SIZE 2048 /* more than any version has */
@@ -59,4 +61,10 @@ bool python_layout_adopt(struct python_layout *layout,
 static inline uint16_t python_code_tag_mask(const struct python_layout *layout)
 {
     return layout->version >= PYTHON_VERSION(3, 14) ? 3 : 0;
+}
+
+/* The tables are for x86-64. Only the GIL has anything in it that differs: two mutexes. */
+static inline uint16_t python_gil_size(const struct python_layout *layout)
+{
+    return layout->gil_size + 2 * EXTRA_MUTEX_SIZE;
 }

@@ -10,7 +10,7 @@
 struct page {
     uint64_t address;
     bool is_readable;
-    uint8_t bytes[USER_PAGE_SIZE];
+    uint8_t bytes[SMALLEST_PAGE];
 };
 
 /* Following references reads the same few pages a word at a time. */
@@ -37,11 +37,11 @@ struct views {
 static bool read_cached(void *context, uint64_t address, void *bytes, size_t size)
 {
     struct page_cache *cache = context;
-    const uint64_t start = address - address % USER_PAGE_SIZE;
-    struct page *page = &cache->pages[start / USER_PAGE_SIZE % CACHED_PAGES];
+    const uint64_t start = address - address % SMALLEST_PAGE;
+    struct page *page = &cache->pages[start / SMALLEST_PAGE % CACHED_PAGES];
     if (page->address != start) {
         page->address = start;
-        page->is_readable = memory_read(cache->source, start, page->bytes, USER_PAGE_SIZE);
+        page->is_readable = memory_read(cache->source, start, page->bytes, SMALLEST_PAGE);
     }
     memcpy(bytes, page->bytes + (address - start), size);
     return page->is_readable;

@@ -30,7 +30,7 @@ static struct python_walk describe_objects(const struct python_layout *layout)
         .interpreter_next = layout->interpreter_next,
         .interpreter_threads = layout->interpreter_threads,
         .interpreter_gil = or_no_field(layout->interpreter_gil),
-        .gil_size = layout->gil_size,
+        .gil_size = python_gil_size(layout),
         .thread_next = layout->thread_next,
         .thread_id = layout->thread_id,
         .thread_frame = layout->thread_frame ? layout->thread_frame : layout->thread_cframe,
@@ -104,7 +104,7 @@ int python_survey(int fd, struct survey *survey)
     walk->head = (int64_t)(binary.head - file_start);
     if (binary.gil || binary.current_thread) {
         walk->globals = (int64_t)((binary.gil ? binary.gil : binary.current_thread) - file_start);
-        walk->globals_size = binary.gil ? binary.layout.gil_size : WORD_SIZE;
+        walk->globals_size = binary.gil ? python_gil_size(&binary.layout) : WORD_SIZE;
     }
     return 0;
 }

@@ -47,7 +47,7 @@ static FRAME void take_stack(void)
     getcontext(&context);
     const greg_t *saved = context.uc_mcontext.gregs;
     struct registers registers = {{[REGISTER_BX] = saved[REG_RBX],
-                                   [REGISTER_BP] = saved[REG_RBP],
+                                   [REGISTER_FP] = saved[REG_RBP],
                                    [REGISTER_SP] = saved[REG_RSP],
                                    [REGISTER_PC] = saved[REG_RIP]}};
     if (spoil)
@@ -215,11 +215,11 @@ static void test_null_call_under_a_handler(void **state UNUSED)
 
 static void call_generated_code(const char *code, size_t size)
 {
-    void *page = mmap(NULL, USER_PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+    void *page = mmap(NULL, SMALLEST_PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_ptr_not_equal(page, MAP_FAILED);
     call_and_fault((void (*)(void))memcpy((char *)page + 64, code, size));
-    munmap(page, USER_PAGE_SIZE);
+    munmap(page, SMALLEST_PAGE);
 }
 
 static void test_generated_code_with_a_frame_pointer(void **state UNUSED)
