@@ -9,6 +9,7 @@ JOB_PROGRAMS := $(foreach source,$(JOB_SOURCES),$(call job_output,$(source)))
 JOB_FLAGS := -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -Wall -Wextra -pthread -fopenmp \
 	-Wno-unused-parameter -D_GNU_SOURCE -Itests/programs -Wl,--as-needed $(filter -m%,$(HARDENING))
 JOB_TOOLS := $(if $(IS_CROSS),$(TRIPLE)-)
+JOB_FLAGS += $(if $(PORTABLE),--sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib/$(TRIPLE) -L$(SYSROOT)/lib/$(TRIPLE))
 
 define job_rules
 $(BUILD)/tests/%.so: tests/%.$1 tests/programs/steps.h

@@ -3,9 +3,9 @@
 # Each public target installs what it lacks and then starts make again, because the first make
 # asked pkg-config and looked for tools before they were there.
 
-.PHONY: test test-unit test-e2e test-pythons test-vm test-package test-vm-briefly
+.PHONY: test test-unit test-e2e test-pythons test-vm test-package test-dist test-vm-briefly
 .PHONY: lint format demo
-.PHONY: run-unit run-e2e run-pythons run-vm run-package run-demo
+.PHONY: run-unit run-e2e run-pythons run-vm run-package run-dist-in-guest run-demo
 
 INSTALL_PACKAGES := packaging/install-packages
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -13,6 +13,7 @@ SANITIZED = BUILD=$(BUILD)/sanitized SANITIZE=1
 KERNELS ?= $(if $(IS_CROSS),6.1,5.10 6.1 6.12)
 GUEST_PACKAGES := build test vm $(if $(IS_CROSS),cross vm-$(ARCH))
 PYTHON_VERSIONS ?= 2.7 3.5 3.6 3.7 3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15 3.15t
+GLIBC_VERSIONS ?= 2.17
 PYTEST_ARGS ?=
 
 test: test-unit
@@ -39,6 +40,11 @@ test-vm:
 test-package:
 	@$(INSTALL_PACKAGES) $(GUEST_PACKAGES) deb
 	@$(MAKE) $(SUBMAKE_FLAGS) run-package
+
+test-dist:
+	@$(INSTALL_PACKAGES) build test vm
+	@$(MAKE) --no-print-directory dist
+	@$(MAKE) $(SUBMAKE_FLAGS) PORTABLE=1 BUILD=build/portable-$(ARCH) run-dist-in-guest
 
 test-vm-briefly:
 	@$(MAKE) --no-print-directory test-vm PYTEST_ARGS="-m 'brief and not package'"
@@ -75,7 +81,9 @@ run-unit: $(UNIT_TESTS)
 
 run-e2e: $(BUILD)/mlmon test-programs
 	-@tests/fetch-journal-remote
-	PROMTOOL="$$(tests/find-promtool)" BUILD=$(BUILD) tests/e2e/run $(PYTEST_ARGS)
+	OTHER_GLIBCS="$$(for version in $(GLIBC_VERSIONS); do \
+		tests/conda-environment glibc-$$version sysroot_linux-64=$$version; done)" \
+		PROMTOOL="$$(tests/find-promtool)" BUILD=$(BUILD) tests/e2e/run $(PYTEST_ARGS)
 
 run-pythons: $(BUILD)/mlmon test-programs
 	PYTHONS="$$(tests/pythons/find $(PYTHON_VERSIONS))" BUILD=$(BUILD) \
@@ -89,6 +97,9 @@ run-package: $(DEB) test-programs
 	lintian --fail-on error $(DEB)
 	@for kernel in $(KERNELS); do \
 		BUILD=$(BUILD) PACKAGE=$(DEB) tests/vm/run $$kernel $(PYTEST_ARGS) || exit; done
+
+run-dist-in-guest: $(addprefix $(BUILD)/tests/programs/,deadlock crash)
+	RELEASE=bullseye BUILD=$(BUILD) PACKAGE=$(DIST) tests/vm/run 5.10 $(PYTEST_ARGS)
 
 run-demo: $(BUILD)/mlmon
 	@BUILD=$(BUILD) tests/demo/run

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
+#include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -51,23 +52,45 @@ void confine_resources(void)
               &(struct sigaction){.sa_sigaction = on_truncated_file, .sa_flags = SA_SIGINFO}, NULL);
 }
 
-int confine_to_user(const struct credentials *credentials, int root_fd)
+/* A root on FUSE or squashed NFS can refuse us. Then only debug files are not found. */
+static int enter_root(int root_fd)
 {
-    /* A root on FUSE or squashed NFS can refuse us. Then only debug files are not found. */
-    if (root_fd >= 0 && fchdir(root_fd) == 0 && chroot(".") < 0 && errno != EACCES &&
-        errno != EPERM)
-        return -errno;
+    const bool has_failed = root_fd >= 0 && fchdir(root_fd) == 0 && chroot(".") < 0;
+    return has_failed && errno != EACCES && errno != EPERM ? -errno : 0;
+}
 
+static int keep_capabilities(uint32_t mask)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    const struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{mask, mask}};
+    return syscall(SYS_capset, &header, sets) < 0 ? -errno : 0;
+}
+
+/* A FUSE mount of a user namespace refuses all who are outside it, even its own user. The kernel
+ * refuses to join the namespace that we are in. */
+static int join_user_namespace(struct job_place place)
+{
+    if (place.user_namespace_fd < 0 || keep_capabilities(CAP_TO_MASK(CAP_SYS_ADMIN)) < 0 ||
+        setns(place.user_namespace_fd, CLONE_NEWUSER) < 0)
+        return 0;
+    return prctl(PR_SET_DUMPABLE, 0) < 0 ? -errno : enter_root(place.root_fd);
+}
+
+int confine_to_user(const struct credentials *credentials, struct job_place place)
+{
     const uid_t uid = credentials->uid;
     const gid_t gid = credentials->gid;
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    const struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    if (setgroups(MIN(credentials->group_count, MAX_GROUPS), credentials->groups) < 0 ||
+    int result = enter_root(place.root_fd);
+    if (result < 0)
+        return result;
+    if (prctl(PR_SET_KEEPCAPS, place.user_namespace_fd >= 0) < 0 ||
+        setgroups(MIN(credentials->group_count, MAX_GROUPS), credentials->groups) < 0 ||
         setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0 ||
-        prctl(PR_SET_DUMPABLE, 0) < 0 || syscall(SYS_capset, &header, none) < 0)
+        prctl(PR_SET_DUMPABLE, 0) < 0)
         return -errno;
+    result = join_user_namespace(place) ?: keep_capabilities(0);
     /* A change of user clears this. */
-    return prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ? -errno : 0;
+    return result ?: prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ? -errno : 0;
 }
 
 int confine_system_calls(void)

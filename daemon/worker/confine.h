@@ -6,9 +6,15 @@
 /* Limits memory, goes first when that runs short, and survives a mapped file that is truncated. */
 void confine_resources(void);
 
-/* Enters the job's root unless `root_fd` is -1, and takes its user and groups with no capability.
- * The job's user still cannot trace the worker. */
-int confine_to_user(const struct credentials *credentials, int root_fd);
+/* Either may be -1, to stay where we are. */
+struct job_place {
+    int root_fd, user_namespace_fd;
+};
+#define OWN_PLACE ((struct job_place){-1, -1})
+
+/* Enters the job's place, and takes its user and groups with no capability. The job's user still
+ * cannot trace the worker. */
+int confine_to_user(const struct credentials *credentials, struct job_place place);
 
 /* From here on it can only read, and write to what is open already. */
 int confine_system_calls(void);

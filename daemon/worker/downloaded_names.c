@@ -57,7 +57,7 @@ static int confine(const struct naming_request *request)
     confine_resources();
     /* Root in a container may have no other user to become, and still has the filters. */
     if (geteuid() == 0)
-        confine_to_user(&(struct credentials){.uid = NOBODY, .gid = NOBODY}, -1);
+        confine_to_user(&(struct credentials){.uid = NOBODY, .gid = NOBODY}, OWN_PLACE);
     prctl(PR_SET_DUMPABLE, 0);
     return forbid_opening() ?: confine_system_calls();
 }

@@ -21,8 +21,10 @@ int live_become_user(struct live_capture *capture, int *own_fds)
 {
     *own_fds = open_own_fds();
     close(FIRST_WORKER_FD);
+    AUTO_CLOSE int users = openat(capture->proc_fd, "ns/user", O_RDONLY | O_CLOEXEC);
     closep(&capture->proc_fd);
-    return confine_to_user(&capture->snapshot->process.credentials, capture->root_fd);
+    return confine_to_user(&capture->snapshot->process.credentials,
+                           (struct job_place){capture->root_fd, users});
 }
 
 int live_open_files(struct live_capture *capture, int *own_fds)

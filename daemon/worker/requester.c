@@ -18,8 +18,8 @@ static bool find_record(struct cursor records, enum record_type type, struct rec
     return false;
 }
 
-/* Opening `environ` takes the very check of ptrace's: ids, dumpability, capabilities and any LSM.
- * Leaving uid 0 empties the effective capabilities, and coming back restores them. */
+/* Reading a link in /proc/PID takes the very check of ptrace's: ids, dumpability, capabilities and
+ * any LSM. Leaving uid 0 empties the effective capabilities, and coming back restores them. */
 int requester_may_trace(struct cursor records, int proc_fd)
 {
     struct record record;
@@ -29,10 +29,11 @@ int requester_may_trace(struct cursor records, int proc_fd)
     const gid_t own_gid = getegid();
     if (setegid(requester.gid) < 0 || seteuid(requester.uid) < 0)
         return -errno;
-    AUTO_CLOSE int fd = openat(proc_fd, "environ", O_RDONLY | O_CLOEXEC);
+    char byte;
+    const bool may_trace = readlinkat(proc_fd, "root", &byte, sizeof(byte)) >= 0;
     if (seteuid(0) < 0 || setegid(own_gid) < 0)
         return -errno;
-    return fd < 0 ? -EACCES : 0;
+    return may_trace ? 0 : -EACCES;
 }
 
 int requester_relay_journal(struct cursor records, int client_fd)

@@ -31,7 +31,7 @@ int trace_search_file(struct cursor input, int file_handle, int root_handle, enu
     const struct mapping_record mapping = RECORD_AS(mapping_record, &second);
 
     AUTO_CLOSE int own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    int result = confine_to_user(&process.credentials, root_handle);
+    int result = confine_to_user(&process.credentials, (struct job_place){root_handle, -1});
     AUTO_CLOSE int fd = result ?: file_reopen(own_fds, file_handle);
     closep(&own_fds);
     if (fd < 0)

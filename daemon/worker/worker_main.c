@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <linux/nsfs.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/statfs.h>
 
@@ -10,6 +12,7 @@
 #include "model/records.h"
 #include "model/survey.h"
 #include "model/worker_protocol.h"
+#include "sys/handles.h"
 #include "sys/io.h"
 #include "worker/analysis.h"
 #include "worker/capture/dead.h"
@@ -150,7 +153,10 @@ static int read_dead(struct cursor records, int fd_count,
     }
 
     AUTO_CLOSE int own_fds = open_own_fds();
-    result = confine_to_user(&snapshot.process.credentials, roots[0]);
+    /* The root comes with its mount namespace. */
+    int users = sources.has_own_root ? ioctl(FIRST_WORKER_FD + 1, NS_GET_USERNS) : -1;
+    result = confine_to_user(&snapshot.process.credentials, (struct job_place){roots[0], users});
+    closep(&users);
     if (result < 0)
         return result;
     stderr_tail_capture(records, &sources, own_fds, &snapshot);
@@ -165,7 +171,7 @@ static int read_dead(struct cursor records, int fd_count,
 }
 
 /* The input is the process's detail, and then the library's mapping. */
-static int survey(struct cursor records)
+static int survey(uint32_t pid, struct cursor records)
 {
     struct record process, library;
     if (!record_next(&records, &process) || !record_next(&records, &library))
@@ -174,7 +180,9 @@ static int survey(struct cursor records)
     const struct file_key key = RECORD_AS(mapping_record, &library).file;
 
     AUTO_CLOSE int own_fds = open_own_fds();
-    int result = confine_to_user(&credentials, -1);
+    int users = handle_in_proc(pid, "ns/user", O_RDONLY);
+    int result = confine_to_user(&credentials, (struct job_place){-1, users});
+    closep(&users);
     AUTO_CLOSE int fd = result ?: file_open_patiently(own_fds, FIRST_WORKER_FD, key.device);
     closep(&own_fds);
     if (fd < 0)
@@ -204,7 +212,8 @@ static int search_file(struct cursor input, int root, enum search_goal goal)
 static int list_gpus(void)
 {
     AUTO(gpu_list_clear) struct gpu_list list = {0};
-    const int result = confine_to_user(&(struct credentials){.uid = NOBODY, .gid = NOBODY}, -1);
+    const int result =
+        confine_to_user(&(struct credentials){.uid = NOBODY, .gid = NOBODY}, OWN_PLACE);
     if (result < 0)
         return result;
     gpus_capture(&list);
@@ -239,7 +248,7 @@ static int run_task(int argc, char **argv)
     if (task == TASK_GPUS)
         return -list_gpus();
     if (task == TASK_SURVEY)
-        return -survey(records);
+        return -survey(pid, records);
     if (task == TASK_PYTHON_DUMP)
         return -read_python(pid, records, fd_count ? live_describe : proc_describe);
     return -read_live(pid, records, task);

@@ -16,7 +16,7 @@ MISSING = "libmissing.so.3"
 PIVOT = """
 import ctypes, os, sys
 libc = ctypes.CDLL(None)
-SYS_pivot_root, MS_BIND, MNT_DETACH = 155, 4096, 2
+SYS_pivot_root, MS_BIND, MNT_DETACH = 41 if os.uname().machine == "aarch64" else 155, 4096, 2
 root = sys.argv[1].encode()
 assert libc.mount(root, root, None, MS_BIND, None) == 0
 os.chdir(root)

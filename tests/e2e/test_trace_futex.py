@@ -12,7 +12,9 @@ import pytest
 from harness import bed
 from harness.waiting import wait_until
 
-SYS_FUTEX, SYS_BPF = 202, 321
+pytestmark = pytest.mark.needs("futex-tracing")
+
+SYS_FUTEX, SYS_BPF = (98, 280) if bed.IS_ARM64 else (202, 321)
 BPF_LINK_GET_FD_BY_ID = 30
 MAX_FUTEXES = 16384
 

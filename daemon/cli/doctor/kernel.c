@@ -5,6 +5,7 @@
 
 #include "cli/doctor/checks.h"
 #include "probe/channels.h"
+#include "probe/futexes.h"
 #include "probe/probes.h"
 #include "probe/tripwire.h"
 #include "sys/io.h"
@@ -125,6 +126,12 @@ static int try_exceptions(struct probe_setup *setup)
     return result;
 }
 
+static int try_futexes(struct probe_setup *setup)
+{
+    AUTO(futexes_closep) struct futexes *futexes = NULL;
+    return futexes_open(setup, getpid(), 0, &(struct python_walk){0}, &futexes);
+}
+
 static const struct feature {
     const char *name;
     int (*try)(struct probe_setup *setup);
@@ -154,6 +161,8 @@ static const struct feature {
      "boot a kernel with CONFIG_UPROBE_EVENTS, and mount /sys"},
     {"exception probes", try_exceptions, "uncaught Python exceptions can be seen",
      "Python exceptions go unreported", STATUS_WARN, SEE_VERIFIER},
+    {"futex probes", try_futexes, "trace --futex can count waits", "trace --futex cannot run",
+     STATUS_WARN, "boot Linux 5.15 or later (5.18 on arm64), for task storage and atomics"},
 };
 
 static bool check_feature(const struct feature *feature, struct probe_setup *setup)

@@ -190,7 +190,8 @@ int futex_trace(uint32_t pid, uint64_t duration, struct futex_report *report)
     if (result == -ESRCH)
         return log_failure(ESRCH, "no live user process has the pid %u: find it with ps", pid);
     if (result < 0)
-        return log_failure(result, "cannot trace system calls (%m): MLMON_DEBUG=1 shows why");
+        return log_failure(result, "the kernel refused the futex probes (%m): they need Linux "
+                                   "5.15, or 5.18 on arm64; MLMON_DEBUG=1 shows the details");
     add_totals(report, &window, cursor_over(records.data, records.length));
     if (!report->futexes.count)
         return 0;

@@ -17,6 +17,7 @@
 #define PATIENCE_FOR_THREADS (250 * MILLISECOND)
 /* A kill is heard of as it is sent, and a node that is short of memory is slow. */
 #define PATIENCE_FOR_KILLED (2 * SECOND)
+#define PROMPT_ECHO_NS (5 * SECOND * 1000)
 #define ECHOES_EXPECTED 32
 #define ANCESTORS_SEARCHED 8
 
@@ -167,19 +168,22 @@ static void finish_collecting_of(struct deaths *deaths, uint32_t pid)
         finish_collecting(deaths, index);
 }
 
-/* timeout, sudo and unshare pass on how their child died by raising its signal themselves. */
+/* timeout, sudo, unshare and Apptainer pass on how their child died by raising its signal
+ * themselves. A program with threads may have other reasons, unless it does so at once. */
 static bool is_echo(struct deaths *deaths, const struct death_record *head)
 {
     const struct process_sample *process = &head->process.sample;
     const struct watched_process *watched = table_find_same(deaths->needs->table, process);
     bool is_expected = false;
     ARRAY_FOREACH(echo, deaths->echoes)
-        is_expected |= echo->pid == process->header.pid && echo->signal == head->signal.number &&
-                       echo->time_ns >= process->start_ns;
+        is_expected |=
+            echo->pid == process->header.pid && echo->signal == head->signal.number &&
+            echo->time_ns >= process->start_ns &&
+            (process->thread_count == 1 || head->time_ns - echo->time_ns < PROMPT_ECHO_NS);
     deaths->echoes[deaths->echo_count++ % ECHOES_EXPECTED] =
         (struct echo){process->parent_pid, head->signal.number, head->time_ns};
     return is_expected && head->signal.sender_pid == process->header.pid &&
-           process->thread_count == 1 && !(watched && watched->is_job);
+           !(watched && watched->is_job);
 }
 
 static void begin_death(struct deaths *deaths, const struct death_record *head)

@@ -8,6 +8,9 @@ BUILD = Path(os.environ.get("BUILD", TESTS.parent / "build"))
 MLMON = BUILD / "mlmon"
 PYTHON = "/usr/bin/python3"
 ML_PYTHON = os.environ.get("ML_PYTHON", "")
+# Folders of conda-forge's sysroot_linux-64.
+OTHER_GLIBCS = os.environ.get("OTHER_GLIBCS", "").split()
+IS_ARM64 = os.uname().machine == "aarch64"
 NOBODY = 65534
 
 IN_SANDBOX = os.environ.get("MLMON_TEST_BED") == "sandbox"
@@ -18,6 +21,11 @@ def lack_of(need):
     """Says why a need is not met here, or returns None."""
     if need == "ML_PYTHON":
         return None if ML_PYTHON else "ML_PYTHON does not name a Python with torch and lightgbm"
+    if need == "x86-64":
+        return "it is written for x86-64" if IS_ARM64 else None
+    if need == "futex-tracing":
+        has_it = b"\0BPF_FUNC_task_pt_regs\0" in Path("/sys/kernel/btf/vmlinux").read_bytes()
+        return None if has_it else "trace --futex needs Linux 5.15"
     if need == "watchpoints":
         has_them = Path("/sys/bus/event_source/devices/breakpoint").exists()
         return None if has_them else "the kernel has no hardware watchpoints"
