@@ -10,7 +10,7 @@ pytestmark = pytest.mark.needs("gcc")
 MISSING = "libmissing.so.3"
 
 
-@pytest.fixture(params=bed.OTHER_GLIBCS, ids=lambda root: Path(root).name)
+@pytest.fixture(params=bed.OTHER_GLIBCS, ids=[Path(root).name for root in bed.OTHER_GLIBCS])
 def build(request, jobs, workdir):
     sysroot = Path(request.param) / "x86_64-conda-linux-gnu/sysroot"
     folder = sysroot / "lib64"

@@ -1,6 +1,5 @@
-/* Only AMD's processors of 2011 to 2015 have both FMA4 and XOP. */
+/* Only AMD's processors of 2011 to 2015 have XOP, and so this vprotd. */
 void gemm_kernel_fma4(void)
 {
-    __asm__ volatile("vfmaddps %xmm0, %xmm1, %xmm2, %xmm3");
-    __asm__ volatile("vprotd $1, %xmm0, %xmm1");
+    __asm__ volatile(".byte 0x8f, 0xe8, 0x78, 0xc2, 0xc8, 0x01, 0x90, 0x90");
 }
