@@ -20,12 +20,12 @@ HARDENING := -fstack-protector-strong $(BRANCH_PROTECTION_$(ARCH)) -U_FORTIFY_SO
 CFLAGS ?= -O2 -g $(HARDENING)
 override CFLAGS += -std=gnu11 -pthread -fsigned-char $(WARNINGS)
 override CPPFLAGS += -D_GNU_SOURCE -DMLMON_VERSION='"$(VERSION)"' -Idaemon -Iinclude \
-	-Iinclude/$(ARCH) -isystem $(BUILD)/bpf $(LIBBPF_INCLUDES)
-override LDFLAGS += -Wl,-z,relro,-z,now
+	-Iinclude/$(ARCH) -isystem $(BUILD)/bpf $(OWN_INCLUDES)
+override LDFLAGS += -Wl,-z,relro,-z,now,--as-needed
 # Linux 5.10 refuses the newer instructions that clang 20 would choose.
 BPF_CFLAGS = -target bpf -mcpu=v1 -O2 -g -std=gnu11 -ffreestanding -Wall -Wextra -Werror \
 	-Wno-unused-parameter -Wno-missing-field-initializers -Ibpf -Ibpf/$(ARCH) -Iinclude \
-	-Iinclude/$(ARCH) $(LIBBPF_INCLUDES) -idirafter /usr/include/$(HOST_MACHINE)-linux-gnu
+	-Iinclude/$(ARCH) $(OWN_INCLUDES) -idirafter /usr/include/$(HOST_MACHINE)-linux-gnu
 
 # One build serves the sanitized unit tests and the fuzzers. Before clang 18, ASan can fail to start
 # in a position-independent program if the kernel randomizes 32 bits of its address.
@@ -45,8 +45,8 @@ SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
 
 all: $(BUILD)/mlmon
 
-$(BUILD)/mlmon: $(MAIN) $(BUILD)/libmlmon.a
-	$(call say,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+$(BUILD)/mlmon: $(MAIN) $(BUILD)/libmlmon.a $(filter %.done,$(TOOLCHAIN))
+	$(call say,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter-out %.done,$^) $(LDLIBS)
 
 $(BUILD)/libmlmon.a: $(filter-out $(MAIN),$(OBJECTS))
 	$(quietly)$(RM) $@

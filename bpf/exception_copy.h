@@ -15,11 +15,11 @@
 /* A sleepable program can read a page that NUMA balancing has hidden. */
 const volatile bool can_sleep;
 
-/* By the pid of each probed process. */
+/* By exception_walk_key(). The daemon removes an entry with its probe. */
 struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 1024);
-    __type(key, uint32_t);
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, MAX_EXCEPTION_PROBES);
+    __type(key, uint64_t);
     __type(value, struct exception_walk);
 } walks SEC(".maps");
 
@@ -29,7 +29,7 @@ struct chunk {
     uint8_t bytes[CHUNK_SIZE];
 };
 
-static __always_inline const struct exception_walk *walk_of(uint32_t id)
+static __always_inline const struct exception_walk *walk_of(uint64_t id)
 {
     return bpf_map_lookup_elem(&walks, &id);
 }
@@ -92,7 +92,7 @@ static __always_inline uint64_t at_most(uint64_t size, uint64_t limit)
     return size < limit ? size : limit;
 }
 
-static __always_inline int copy_string(uint32_t id, uint64_t string)
+static __always_inline int copy_string(uint64_t id, uint64_t string)
 {
     const struct exception_walk *walk = walk_of(id);
     if (!walk)
@@ -103,7 +103,7 @@ static __always_inline int copy_string(uint32_t id, uint64_t string)
 }
 
 /* With what it takes to name its type, and to read it if it is a string or a number. */
-VERIFIED_ONCE int copy_object(uint32_t id, uint64_t object)
+VERIFIED_ONCE int copy_object(uint64_t id, uint64_t object)
 {
     const struct exception_walk *walk = walk_of(id);
     if (!walk || !object)
@@ -117,7 +117,7 @@ VERIFIED_ONCE int copy_object(uint32_t id, uint64_t object)
                                                         : copy_bytes(object, SMALL_OBJECT_SIZE);
 }
 
-VERIFIED_ONCE uint64_t code_of_entry(uint32_t id, uint64_t entry)
+VERIFIED_ONCE uint64_t code_of_entry(uint64_t id, uint64_t entry)
 {
     const struct exception_walk *walk = walk_of(id);
     if (!walk)
@@ -129,7 +129,7 @@ VERIFIED_ONCE uint64_t code_of_entry(uint32_t id, uint64_t entry)
 }
 
 /* The last eight characters of a code object's name, or all of a shorter one. */
-VERIFIED_ONCE uint64_t end_of_name(uint32_t id, uint64_t code)
+VERIFIED_ONCE uint64_t end_of_name(uint64_t id, uint64_t code)
 {
     const struct exception_walk *walk = walk_of(id);
     if (!walk)
@@ -141,7 +141,7 @@ VERIFIED_ONCE uint64_t end_of_name(uint32_t id, uint64_t code)
 }
 
 /* Returns the entry's code. A recursion shares that with the entry before. */
-VERIFIED_ONCE uint64_t copy_entry(uint32_t id, uint64_t entry, uint64_t code_before)
+VERIFIED_ONCE uint64_t copy_entry(uint64_t id, uint64_t entry, uint64_t code_before)
 {
     const struct exception_walk *walk = walk_of(id);
     if (!walk)
@@ -181,7 +181,7 @@ VERIFIED_ONCE uint64_t skip_entries(uint64_t entry, uint64_t next_entry, uint64_
 }
 
 /* Returns a digest, which has no address in it. */
-VERIFIED_ONCE uint64_t copy_traceback(uint32_t id, uint64_t entry, uint64_t left_out)
+VERIFIED_ONCE uint64_t copy_traceback(uint64_t id, uint64_t entry, uint64_t left_out)
 {
     const struct exception_walk *walk = walk_of(id);
     uint64_t code = 0, digest = 0;
@@ -205,7 +205,7 @@ static __always_inline bool has_console(void)
 }
 
 /* Returns a digest of its type and its traceback. */
-VERIFIED_ONCE uint64_t copy_exception(uint32_t id, uint64_t object, uint32_t is_cause)
+VERIFIED_ONCE uint64_t copy_exception(uint64_t id, uint64_t object, uint32_t is_cause)
 {
     const struct exception_walk *walk = walk_of(id);
     if (!walk)

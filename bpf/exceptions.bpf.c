@@ -13,6 +13,8 @@
 #define NAME_AS_MAIN 0x6e69616d5f73615fULL   /* _run_module_as_main */
 #define NAME_PRINT_EXC 0x6378655f746e6972ULL /* print_exc */
 #define NAME_BOOTSTRAP 0x7061727473746f6fULL /* _bootstrap */
+#define NAME_SYSTEM_EX 0x78456d6574737953ULL /* SystemExit, in two parts */
+#define NAME_IT 0x7469
 
 /* What is on the stack of the thread that prints an exception. */
 enum printer {
@@ -41,7 +43,7 @@ static __always_inline bool is_script(uint64_t name)
     return name == NAME_MODULE || name == NAME_AS_MAIN;
 }
 
-VERIFIED_ONCE uint64_t find_own_state(uint32_t id, uint64_t interpreter)
+VERIFIED_ONCE uint64_t find_own_state(uint64_t id, uint64_t interpreter)
 {
     const struct exception_walk *walk = walk_of(id);
     const struct task_struct *task = current_task();
@@ -57,7 +59,7 @@ VERIFIED_ONCE uint64_t find_own_state(uint32_t id, uint64_t interpreter)
     return 0;
 }
 
-VERIFIED_ONCE int find_printer(uint32_t id, uint64_t base)
+VERIFIED_ONCE int find_printer(uint64_t id, uint64_t base)
 {
     const struct exception_walk *walk = walk_of(id);
     if (!walk)
@@ -114,7 +116,7 @@ static __noinline void end_death(const struct task_struct *task, uint64_t digest
 }
 
 /* Inlined because calls may nest only eight deep. */
-static __always_inline uint64_t copy_chain(uint32_t id, uint64_t exception)
+static __always_inline uint64_t copy_chain(uint64_t id, uint64_t exception)
 {
     const struct exception_walk *walk = walk_of(id);
     uint64_t digest = 0, cause = 0;
@@ -133,7 +135,7 @@ static __always_inline int consider(const struct saved_registers *saved, bool is
 {
     const struct task_struct *task = current_task();
     const uint64_t start_ns = start_ns_of(task);
-    const uint32_t id = visible_pid(task);
+    const uint64_t id = exception_walk_key(visible_pid(task), saved->pc);
     const struct exception_walk *walk = walk_of(id);
     if (!walk || !is_main_thread(task))
         return 0;
@@ -175,12 +177,17 @@ int on_cause_read(struct saved_registers *saved)
     return consider(saved, false, function_argument(saved, 0));
 }
 
+static __always_inline bool is_system_exit(uint64_t name)
+{
+    return word_at(name) == NAME_SYSTEM_EX && (word_at(name + 3) >> 40) == NAME_IT;
+}
+
 /* threading.excepthook(arguments), a tuple that starts with the type. */
 SEC("uprobe")
 int on_thread_hook(struct saved_registers *saved)
 {
     const struct task_struct *task = current_task();
-    const struct exception_walk *walk = walk_of(visible_pid(task));
+    const struct exception_walk *walk = walk_of(exception_walk_key(visible_pid(task), saved->pc));
     if (!walk)
         return 0;
     struct thread_exception ended = {bpf_ktime_get_ns(), visible_tid(task)};
@@ -188,7 +195,8 @@ int on_thread_hook(struct saved_registers *saved)
         word_at(word_at(function_argument(saved, 1) + walk->tuple_items) + walk->type_name);
     const uint64_t start_ns = start_ns_of(task);
     if (word_at(name & ~7ULL) &&
-        bpf_probe_read_user_str(ended.type, sizeof(ended.type), (const void *)name) > 1)
+        bpf_probe_read_user_str(ended.type, sizeof(ended.type), (const void *)name) > 1 &&
+        !is_system_exit(name))
         bpf_map_update_elem(&thread_exceptions, &start_ns, &ended, BPF_ANY);
     return 0;
 }

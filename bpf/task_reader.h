@@ -88,9 +88,8 @@ static __always_inline void read_process_sample(struct process_sample *sample,
     const struct cred *cred = BPF_CORE_READ(task, real_cred);
     const uint32_t uid = BPF_CORE_READ(cred, uid.val);
     sample->is_privileged =
-        uid == sample->uid &&
-        (BPF_CORE_READ(cred, euid.val) != uid || BPF_CORE_READ(cred, suid.val) != uid ||
-         BPF_CORE_READ(cred, egid.val) != BPF_CORE_READ(cred, gid.val) || !is_dumpable(task));
+        BPF_CORE_READ(cred, euid.val) != uid || BPF_CORE_READ(cred, suid.val) != uid ||
+        BPF_CORE_READ(cred, egid.val) != BPF_CORE_READ(cred, gid.val) || !is_dumpable(task);
     sample->is_traced = BPF_CORE_READ(leader, ptrace) != 0;
     sample->leads_session = BPF_CORE_READ(task, signal, leader);
     sample->thread_count = BPF_CORE_READ(task, signal, nr_threads);

@@ -44,6 +44,14 @@ struct traceback_record {
 };
 
 /* The latest exception to end a thread of a process. */
+#define MAX_EXCEPTION_PROBES 2304
+
+/* A process can have two interpreters, so a probe's place within its page is part of the key. */
+static inline uint64_t exception_walk_key(uint64_t pid, uint64_t place)
+{
+    return pid * SMALLEST_PAGE + place % SMALLEST_PAGE;
+}
+
 struct thread_exception {
     uint64_t time_ns;
     uint32_t tid, padding;

@@ -31,8 +31,5 @@ dist:
 	@$(INSTALL_PACKAGES) build dist $(if $(IS_CROSS),cross)
 	@$(MAKE) $(SUBMAKE_FLAGS) PORTABLE=1 BUILD=build/portable-$(ARCH) run-dist
 
-run-dist: $(BUILD)/mlmon | $(BUILD)/lgpl-sources
+run-dist: $(BUILD)/mlmon
 	@OBJCOPY=$(if $(IS_CROSS),$(TRIPLE)-)objcopy packaging/make-dist $(BUILD) mlmon-$(VERSION) $(ARCH) build
-
-$(BUILD)/lgpl-sources:
-	$(call say,FETCH) packaging/fetch-sources $@ bullseye elfutils libiberty

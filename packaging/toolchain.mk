@@ -22,8 +22,7 @@ BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools*/bpftool /usr/lib/linux-t
 BRANCH_PROTECTION_x86_64 := -fcf-protection -fstack-clash-protection
 BRANCH_PROTECTION_arm64 := -mbranch-protection=standard
 
-LIBBPF_FLAGS = -lbpf
-BUNDLED_LIBRARIES = $(LIBBPF_FLAGS) -ldw -lelf -llzma -ljson-c -linih -lncursesw -ltinfo -liberty
+BUNDLED_LIBRARIES = -lbpf -ldw -lelf -lz -llzma -ljson-c -linih -lncursesw -ltinfo -liberty
 SYSTEM_LIBRARIES := -lsystemd -lseccomp
 LDLIBS = $(BUNDLED_LIBRARIES) $(SYSTEM_LIBRARIES)
 # What must be there before anything is compiled.
@@ -39,23 +38,21 @@ $(SYSROOT):
 	$(call say,FETCH) packaging/fetch-sysroot $@ $(if $(PORTABLE),bullseye,bookworm) $(ARCH)
 endif
 
+# The libraries that are built from source. Debian 11 and Ubuntu 22.04 have a libbpf from before 1.0.
 ifdef PORTABLE
-LDLIBS = -Wl,-Bstatic $(BUNDLED_LIBRARIES) -lbz2 -lz -Wl,-Bdynamic $(SYSTEM_LIBRARIES) -ldl
+OWN_LIBRARIES := elfutils libbpf libiberty
+LDLIBS = -Wl,-Bstatic $(BUNDLED_LIBRARIES) -Wl,-Bdynamic $(SYSTEM_LIBRARIES) -ldl
+else ifndef IS_CROSS
+OWN_LIBRARIES := $(shell pkg-config --max-version=0.99 libbpf 2>/dev/null && echo libbpf)
 endif
 
-# Debian 11 and Ubuntu 22.04 have a libbpf from before 1.0.
-ifneq ($(PORTABLE)$(if $(IS_CROSS),,$(shell pkg-config --max-version=0.99 libbpf 2>/dev/null && echo old)),)
-LIBBPF := $(abspath $(BUILD))/libbpf
-LIBBPF_INCLUDES := -isystem $(LIBBPF)/include
-LIBBPF_FLAGS = $(LIBBPF)/src/libbpf.a -lz
-TOOLCHAIN += $(LIBBPF)/src/libbpf.a
+ifneq ($(OWN_LIBRARIES),)
+OWN := $(abspath $(BUILD))/libraries
+OWN_INCLUDES := -isystem $(OWN)/include
+TOOLCHAIN += $(OWN_LIBRARIES:%=$(OWN)/%.done)
+override LDFLAGS += -L$(OWN)/lib
 
-$(LIBBPF)-source:
-	$(call say,FETCH) packaging/fetch-sources $@ bookworm libbpf
-
-$(LIBBPF)/src/libbpf.a: | $(LIBBPF)-source $(SYSROOT)
-	$(quietly)mkdir -p $(LIBBPF) && tar -xf $(LIBBPF)-source/*.orig.tar.* --strip-components=1 -C $(LIBBPF)
-	$(call say,MAKE) env -u MAKEFLAGS -u ARCH make -s -C $(LIBBPF)/src CC='$(CC)' CFLAGS='-O2 -fPIC' \
-		NO_PKG_CONFIG=1 BUILD_STATIC_ONLY=1 INCLUDEDIR=$(LIBBPF)/include install_headers libbpf.a >/dev/null
-	$(quietly)cp -r $(LIBBPF)/include/uapi/linux/b[pt]f*.h $(LIBBPF)/include/linux/
+$(OWN)/libbpf.done: | $(filter %/elfutils.done,$(TOOLCHAIN))
+$(OWN)/%.done: | $(SYSROOT)
+	$(call say,MAKE) CC='$(CC) $(if $(SYSROOT),-fuse-ld=lld -Qunused-arguments)' packaging/build-library $* $(OWN) $(TRIPLE)
 endif

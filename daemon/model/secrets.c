@@ -74,12 +74,19 @@ static size_t gap_before_value(const char *name, size_t length)
     return *gap == '=';
 }
 
+/* A full stop that ends a sentence is no part of its last word. */
+static size_t word_length(const char *text)
+{
+    const size_t length = strcspn(text, " =?&:;,\"'\n\t()[]{}<>`");
+    return length - (length > 1 && text[length - 1] == '.');
+}
+
 char *secrets_mask(const char *text)
 {
     struct text masked = {0};
-    const char *value_ends = " ";
+    const char *value_ends = " \n";
     for (const char *at = text; at && *at;) {
-        const size_t length = strcspn(at, " =?&:;,\"'");
+        const size_t length = word_length(at);
         const char separator = at[length];
         const size_t gap = is_secret_name(at, length) ? gap_before_value(at, length) : 0;
         const size_t kept = gap ?: separator != '\0';
@@ -96,8 +103,8 @@ char *secrets_mask(const char *text)
             text_add(&masked, "//");
             at += strlen("//");
             at += add_authority(&masked, at);
-        } else if (separator && strchr("?; ", separator)) {
-            value_ends = separator == '?' ? " &" : separator == ';' ? " ;" : " ";
+        } else if (separator && strchr("?; \n", separator)) {
+            value_ends = separator == '?' ? " \n&" : separator == ';' ? " \n;" : " \n";
         }
     }
     return text_take(&masked);

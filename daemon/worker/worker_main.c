@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <linux/nsfs.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -191,8 +190,8 @@ static int survey(uint32_t pid, struct cursor records)
         return -ESTALE;
 
     struct statfs file_system;
-    struct survey found = {.is_on_fuse = fstatfs(fd, &file_system) < 0 ||
-                                         file_system.f_type == FUSE_SUPER_MAGIC};
+    struct survey found = {.is_on_fuse =
+                               fstatfs(fd, &file_system) < 0 || file_system.f_type == FUSE_MAGIC};
     result = confine_system_calls() ?: loader_survey(fd, &found.loader);
     if (result < 0)
         return result;

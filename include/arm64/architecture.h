@@ -29,8 +29,8 @@ static inline uint64_t code_address(uint64_t word)
     return word & ((1ULL << 48) - 1);
 }
 
-/* A frame pointer may point anywhere in its frame. */
-#define FRAME_POINTER_GIVES_SP 0
+/* A function may save it anywhere in its frame. */
+#define RETURN_ADDRESS_ENDS_FRAME 0
 
 /* How much larger than on x86-64 a pthread_mutex_t is. */
 #define EXTRA_MUTEX_SIZE 8

@@ -38,8 +38,8 @@ static inline uint64_t code_address(uint64_t word)
     return word;
 }
 
-/* Whether a frame pointer tells the caller's stack pointer too. */
-#define FRAME_POINTER_GIVES_SP 1
+/* Whether the caller's stack pointer is just above the saved return address. */
+#define RETURN_ADDRESS_ENDS_FRAME 1
 
 /* How much larger than on x86-64 a pthread_mutex_t is. */
 #define EXTRA_MUTEX_SIZE 0

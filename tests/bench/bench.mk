@@ -10,7 +10,7 @@ bench:
 	@$(MAKE) $(SUBMAKE_FLAGS) run-bench
 
 $(STOPWATCH): tests/bench/stopwatch.c $(STOPWATCH).skel.h
-	$(call say,LINK) $(CC) $(CFLAGS) -Itests/programs -isystem $(@D) -o $@ $< $(LIBBPF_FLAGS) -lelf
+	$(call say,LINK) $(CC) $(CFLAGS) -Itests/programs -isystem $(@D) -o $@ $< $(LDFLAGS) -lbpf -lelf -lz
 
 run-bench: $(BUILD)/mlmon $(STOPWATCH) test-programs
 	-@tests/fetch-journal-remote

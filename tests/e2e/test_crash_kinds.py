@@ -35,7 +35,14 @@ DEATHS = [
 
 HANDLED = """
 static sigjmp_buf way_back;
-static void report(int number) { if (getenv("GO_ON")) siglongjmp(way_back, 1); _exit(70); }
+static void report(int number)
+{
+    if (getenv("GO_ON"))
+        siglongjmp(way_back, 1);
+    if (getenv("SLOWLY") && write(1, "READY", 5))
+        read(0, &number, 1);
+    _exit(70);
+}
 __attribute__((noinline)) void decode_frame(volatile char *data) { *data = 1; }
 int main(void)
 {
@@ -88,6 +95,18 @@ def test_a_fault_whose_handler_exits_is_a_crash(daemon, journal, jobs, programs)
     incident = journal.wait_for("crash", job.pid)
     assert (incident["MLMON_CAUSE"], incident.functions()[0]) == ("null-pointer", "decode_frame")
     assert len(journal.incidents()) == 1
+
+
+def test_many_handlers_at_once_are_all_counted(daemon, journal, jobs, programs):
+    program = programs.compile("handles", HEADERS + HANDLED)
+    started = [jobs.start(program, env={"SLOWLY": "1"}).ready() for _ in range(40)]
+    daemon.settle()
+    assert {job.proceed().wait() for job in started} == {70}
+
+    daemon.stop()
+    wait_until(lambda: sum(crash.report.get("repeats", 1) for crash in journal.incidents()) == 40,
+               "all to be counted")
+    assert journal.wait_for("crash", started[0].pid).functions()[0] == "decode_frame"
 
 
 def test_a_derived_exception_that_is_thrown_again(daemon, journal, jobs, programs):

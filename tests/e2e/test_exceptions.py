@@ -21,6 +21,18 @@ for _ in range(int(sys.argv[1])):
     child.join()
 """
 
+# More of them in all than can have probes at once, and long enough lived to get them.
+MANY_WORKERS = """
+import os, time
+for epoch in range(8):
+    for _ in range(110):
+        if not os.fork():
+            time.sleep(0.5)
+            os._exit(0)
+    for _ in range(110):
+        os.wait()
+"""
+
 RANKS = """
 import os, subprocess, sys
 ranks = [subprocess.Popen([sys.executable, "-c", "print(flush=True); exec(input())"], text=True,
@@ -66,6 +78,23 @@ def test_each_cause_has_its_advice_and_only_the_nodes_pages(daemon, journal, job
     assert [alarm["MLMON_CAUSE"] for alarm in journal.alarms()] == ["gpu-unusable"]
     assert {incident["MESSAGE_ID"] for incident in incidents} == {
         "c4e8a1f6397b4d0e8b52f7a90d6c31e5"}
+
+
+def test_a_second_interpreter_in_the_process_hides_nothing(daemon, journal, jobs):
+    job = jobs.start(bed.PYTHON, "-c", "import ctypes, sysconfig\n"
+                     "ctypes.CDLL(sysconfig.get_config_var('INSTSONAME'))\n"
+                     "input('READY')\n{}['label']").ready()
+    daemon.settle()
+
+    assert "KeyError" in journal.wait_for("exception", job.proceed().pid).report["why"]
+
+
+def test_a_quiet_job_outlasts_many_others(daemon, journal, jobs):
+    job = jobs.start(bed.PYTHON, "-c", "input('READY')\n{}['label']").ready()
+    daemon.settle()
+    jobs.run(bed.PYTHON, "-c", MANY_WORKERS, check=True)
+
+    assert "KeyError" in journal.wait_for("exception", job.proceed().pid).report["why"]
 
 
 def test_what_ends_no_job_leaves_nothing(daemon, journal, jobs):

@@ -1,6 +1,5 @@
 """Only jobs get probes, and the tools that people run on a job work as they do without mlmon."""
 import re
-import shutil
 import signal
 
 import pytest
@@ -116,11 +115,9 @@ def test_gdb_stops_at_dlopen_in_a_job_that_it_starts(daemon, journal, jobs, prog
     assert journal.incidents() == []
 
 
-def test_probes_make_way_for_gdb_and_come_back(daemon, jobs, programs, workdir):
-    # A C library of their own, since other daemons may have probes in the machine's.
-    shutil.copy("/lib/x86_64-linux-gnu/libc.so.6", workdir)
-    job, other = (jobs.start(programs("job_load"), "probed", "wait", *LOADS, "wait",
-                             env={"LD_LIBRARY_PATH": str(workdir)}).ready() for _ in range(2))
+def test_probes_make_way_for_gdb_and_come_back(daemon, jobs, programs):
+    job, other = (jobs.start(programs("job_load"), "probed", "wait", *LOADS, "wait").ready()
+                  for _ in range(2))
     gdb = jobs.start(*GDB, "-p", job.pid, "-ex", "shell echo READY; read line", "-ex",
                      "break dlopen", "-ex", "continue").ready()
     wait_until(lambda: "libc.so.6" not in probed_files(job.pid) | probed_files(other.pid),

@@ -29,6 +29,11 @@ os.setresgid(7, 7, 7)
 os.setresuid(7, 7, 7)
 os.execv(sys.argv[1], sys.argv[1:])
 """
+VISIT = """
+import ctypes, os, sys
+assert ctypes.CDLL(None).setns(os.open(sys.argv[1], os.O_RDONLY), 0) == 0
+os.abort()
+"""
 
 
 @pytest.fixture
@@ -99,3 +104,11 @@ def test_a_sub_uid_counts_as_the_containers_owner(daemon, journal, mlmon, as_sub
     dump = json.loads(mlmon("dump", "--json", job.pid, uid=OWNER, check=True).stdout)
     assert report.stack_of(dump, job.pid)["frames"]
     assert mlmon("dump", job.pid, uid=OWNER + 1).returncode == 1
+
+
+def test_root_that_has_entered_the_container_stays_hidden(daemon, journal, jobs, mlmon, as_sub_uid):
+    container = as_sub_uid("crash", "wait").ready()
+    visitor = jobs.start(bed.PYTHON, "-c", VISIT, f"/proc/{container.pid}/ns/user")
+
+    assert journal.wait_for("crash", visitor.pid)["MLMON_PRIVILEGED"] == "1"
+    assert "abort" not in mlmon("list", uid=OWNER).stdout

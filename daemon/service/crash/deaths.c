@@ -17,7 +17,7 @@
 #define PATIENCE_FOR_THREADS (250 * MILLISECOND)
 /* A kill is heard of as it is sent, and a node that is short of memory is slow. */
 #define PATIENCE_FOR_KILLED (2 * SECOND)
-#define PROMPT_ECHO_NS (5 * SECOND * 1000)
+#define PROMPT_ECHO_NS (SECOND * 1000)
 #define ECHOES_EXPECTED 32
 #define ANCESTORS_SEARCHED 8
 

@@ -101,6 +101,17 @@ static void detach(void *context)
     file_links_detach(batch->links.items, batch->links.count);
 }
 
+/* After an exec, the same process may have the same probes again. */
+static void forget_walk(const struct job_probes *probes, const struct probed_file *gone)
+{
+    const uint32_t pid = gone->process.header.pid;
+    VEC_FOREACH(file, &probes->files)
+        if ((*file)->process.header.pid == pid && (*file)->kind == PIN_INTERPRETER &&
+            (*file)->survey.walk.sites.hook == gone->survey.walk.sites.hook)
+            return;
+    exceptions_forget(probes->needs.probes->exceptions, pid, &gone->survey.walk);
+}
+
 static void on_detached(void *context)
 {
     AUTO_FREE struct batch *batch = context;
@@ -109,6 +120,8 @@ static void on_detached(void *context)
         for (size_t i = 0; i < probes->files.count; i++)
             if (probes->files.items[i] == *file)
                 VEC_REMOVE(&probes->files, i);
+        if ((*file)->kind == PIN_INTERPRETER)
+            forget_walk(probes, *file);
         free(*file);
     }
     VEC_FREE(&batch->files);

@@ -88,8 +88,8 @@ static void become_set(struct pinned_file *pin)
 static void forgo_probes(struct pinned_file *pin)
 {
     if (!has_warned_of_fuse)
-        log_info("the C library of pid %u is on FUSE, where dlopen is not probed: loads through "
-                 "such libraries go unseen",
+        log_info("the C library or the interpreter of pid %u is on FUSE, where nothing is probed: "
+                 "loads and exceptions in such files go unseen",
                  pin->source.pid);
     has_warned_of_fuse = true;
     pin->survey.loader = (struct loader_offsets){0};
@@ -102,6 +102,7 @@ static void on_surveyed(void *context, const struct worker_result *result)
         give_up_source(pin);
         return;
     }
+    pin->survey.is_on_fuse |= pin->is_on_fuse;
     if (pin->kind == PIN_INTERPRETER) {
         struct pin_context *shared = pin->context;
         interpreters_add(&shared->interpreters, shared->needs.probes, &pin->file, &pin->survey);
@@ -111,7 +112,7 @@ static void on_surveyed(void *context, const struct worker_result *result)
         while (pin->users.count && !pin_context_probes(shared, &pin->survey))
             free(pin->users.items[--pin->users.count].credentials);
     }
-    if (pin->kind == PIN_LOADER && pin->survey.is_on_fuse)
+    if (pin->survey.is_on_fuse && (pin->kind == PIN_LOADER || pin->survey.is_interpreter))
         forgo_probes(pin);
     become_set(pin);
 }

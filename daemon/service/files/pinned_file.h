@@ -53,6 +53,7 @@ struct pinned_file {
     enum pin_state state;
     struct root_key root;
     struct file_key file;
+    bool is_on_fuse;
     uint32_t charged_uid;
     uint64_t used_at;       /* when it last had a user */
     VEC(struct user) users; /* by pid */

@@ -60,6 +60,7 @@ void pinned_files_use(struct pinned_files *files, enum pin_kind kind,
         return;
     pin->root = process->root;
     pin->file = mapping->file;
+    pin->is_on_fuse = mapping->flags & MAPPING_ON_FUSE;
     pinned_file_add_user(pin, process, mapping);
 }
 

@@ -108,7 +108,7 @@ static void add_ended_threads(const struct hang_needs *needs, struct observation
                                    .age_ms = (now - MIN(now, ended.time_ns / 1000)) / MILLISECOND});
         const struct thread_exception raised = exceptions_of_threads(
             needs->probes->exceptions, process ? process->sample.start_ns : 0);
-        if (raised.tid && !string_equals(raised.type, "SystemExit"))
+        if (raised.tid)
             VEC_PUSH(
                 &seen->losses,
                 (struct loss){raised.tid, report->pid, .is_thread = true,

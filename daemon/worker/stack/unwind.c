@@ -98,7 +98,7 @@ static bool step_by_frame_pointer(struct walk *walk, const struct frame *frame)
     values[REGISTER_PC] = code_address(saved.return_address);
     walk->state.pc_slot = base + sizeof(saved.base);
     walk->state.known = REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_PC) |
-                        (FRAME_POINTER_GIVES_SP ? REGISTER_BIT(REGISTER_SP) : 0);
+                        (RETURN_ADDRESS_ENDS_FRAME ? REGISTER_BIT(REGISTER_SP) : 0);
     return true;
 }
 
@@ -124,7 +124,8 @@ static bool leads_back_to(struct walk *walk, struct frame_state state, const str
 static bool step_out_of_musl(struct walk *walk, const struct frame *frame,
                              const struct image *image)
 {
-    if (!image || !string_matches(image->module->path, "*/ld-musl-*|*musl*/libc.so"))
+    if (!RETURN_ADDRESS_ENDS_FRAME || !image ||
+        !string_matches(image->module->path, "*/ld-musl-*|*musl*/libc.so"))
         return false;
     struct frame_state caller = walk->state;
     uint64_t *values = caller.registers.value;
