@@ -70,7 +70,9 @@ static int keep_capabilities(uint32_t mask)
  * refuses to join the namespace that we are in. */
 static int join_user_namespace(struct job_place place)
 {
-    if (place.user_namespace_fd < 0 || keep_capabilities(CAP_TO_MASK(CAP_SYS_ADMIN)) < 0 ||
+    /* Newer kernels want the second of a process that has changed its root. */
+    const uint32_t needed = CAP_TO_MASK(CAP_SYS_ADMIN) | CAP_TO_MASK(CAP_SYS_CHROOT);
+    if (place.user_namespace_fd < 0 || keep_capabilities(needed) < 0 ||
         setns(place.user_namespace_fd, CLONE_NEWUSER) < 0)
         return 0;
     return prctl(PR_SET_DUMPABLE, 0) < 0 ? -errno : enter_root(place.root_fd);

@@ -20,14 +20,17 @@ struct death_queue {
     VEC(struct queued_death *) waiting; /* oldest first */
 };
 
-/* Siblings are reported in the order in which they died, since the first is the cause. */
+/* Siblings and their parent are reported in the order in which they died, since the first is the
+ * cause. */
 static bool waits_for_sibling(const struct death_queue *queue, size_t index)
 {
     struct queued_death *const *waiting = queue->waiting.items;
     const struct process_sample *process = &waiting[index]->death->head.process.sample;
     for (size_t i = 0; i < index; i++) {
         const struct process_sample *earlier = &waiting[i]->death->head.process.sample;
-        if (earlier->parent_pid == process->parent_pid && earlier->uid == process->uid)
+        if ((earlier->parent_pid == process->parent_pid ||
+             earlier->parent_pid == process->header.pid) &&
+            earlier->uid == process->uid)
             return true;
     }
     return false;
