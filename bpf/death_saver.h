@@ -3,6 +3,7 @@
 
 #define VISITED_FLAGS (VM_EXEC | VM_ACCOUNT)
 
+#include "code_places.h"
 #include "code_walk.h"
 #include "death_copy.h"
 #include "death_files.h"
@@ -17,6 +18,8 @@
 #define ENVIRONMENT_LIMIT (128 << 10)
 #define INSTRUCTION_BYTES 16
 #define STACK_WORDS_FOLLOWED 2048
+#define MAPPINGS_WORTH_A_WALK 1024
+#define MAPPINGS_AFTER_CODE 4
 
 DEFINE_SCRATCH(death_record)
 DEFINE_SCRATCH(death_thread_record)
@@ -74,6 +77,38 @@ static __always_inline void visit_code_on_stack(const struct task_struct *task)
         visit_code_at(code_address(peek_word(sp + i * sizeof(uint64_t))));
 }
 
+/* A library's data follows its code. */
+VERIFIED_ONCE int visit_library_at(uint64_t address)
+{
+    const struct vm_area_struct *vma = own_mapping_at(address);
+    const struct file *file = BPF_CORE_READ(vma, vm_file);
+    if (!(BPF_CORE_READ(vma, vm_flags) & VM_EXEC))
+        return false;
+    visit_code((uint64_t)vma);
+    for (int i = 0; i < MAPPINGS_AFTER_CODE && file; i++) {
+        vma = (const void *)vma_next();
+        const uint64_t flags = BPF_CORE_READ(vma, vm_flags);
+        if (BPF_CORE_READ(vma, vm_file) != file || (flags & VM_EXEC))
+            break;
+        if (flags & VM_ACCOUNT)
+            visit_code((uint64_t)vma);
+    }
+    return true;
+}
+
+/* Returns false if the mappings must be walked. */
+static __always_inline bool visit_listed_code(const struct task_struct *task)
+{
+    const uint64_t key = code_places_key(task);
+    const struct code_places *places = bpf_map_lookup_elem(&code_places, &key);
+    if (!places || BPF_CORE_READ(task, mm, map_count) <= MAPPINGS_WORTH_A_WALK ||
+        places->code_pages != BPF_CORE_READ(task, mm, exec_vm))
+        return false;
+    for (uint64_t i = 0; i < MAX_CODE_PLACES && i < places->count; i++)
+        visit_library_at(places->starts[i]);
+    return true;
+}
+
 /* A thread that comes while the first is still at it needs only to find the interpreter. */
 static __noinline void save_process(const struct task_struct *task, uint32_t pid, bool is_first)
 {
@@ -84,7 +119,7 @@ static __noinline void save_process(const struct task_struct *task, uint32_t pid
     copier->only_seeks_python = !is_first;
     copier->program_start_s = (read_program_start_ns(task) + monotonic_to_wall_ns) / 1000000000;
     begin_files(RECORD_DEATH_MAPPING, pid, read_root_key(task));
-    if (!walk_code(mm)) {
+    if (!visit_listed_code(task) && !walk_code(mm)) {
         copier->losses |= LOST_MAPPINGS;
         visit_code_on_stack(task);
     }

@@ -229,6 +229,7 @@ struct mm_struct {
     struct rw_semaphore mmap_lock;
     struct maple_tree mm_mt;
     void *pgd;
+    int map_count;
     unsigned long flags;
     unsigned long exec_vm, start_code, start_stack, arg_start, arg_end, env_start, env_end;
     struct file *exe_file;

@@ -1,5 +1,6 @@
 /* Lists the libraries of the processes that the daemon asks about. Reading /proc/PID/maps would
  * wait for the process's mmap lock; this waits for nothing. */
+#include "code_places.h"
 #include "code_walk.h"
 #include "file_reader.h"
 #include "placement.h"
@@ -14,11 +15,27 @@ struct {
 } wanted SEC(".maps");
 
 DEFINE_SCRATCH(process_detail)
+DEFINE_SCRATCH(code_places)
 
 VERIFIED_ONCE int visit_code(uint64_t vma_address)
 {
     const struct vm_area_struct *vma = (const void *)vma_address;
+    struct code_places *places = get_code_places();
+    if (places)
+        places->starts[wrap_index(places->count++, MAX_CODE_PLACES)] = BPF_CORE_READ(vma, vm_start);
     return BPF_CORE_READ(vma, vm_file) && emit_mapping(vma_address);
+}
+
+static __always_inline void list_code(const struct task_struct *task, uint64_t code_pages)
+{
+    struct code_places *places = get_code_places();
+    if (!places)
+        return;
+    places->code_pages = code_pages;
+    places->count = 0;
+    const uint64_t key = code_places_key(task);
+    if (walk_code(BPF_CORE_READ(task, mm)) && places->count <= MAX_CODE_PLACES)
+        bpf_map_update_elem(&code_places, &key, places, BPF_ANY);
 }
 
 SEC("iter/task")
@@ -39,7 +56,7 @@ int list_libraries(struct bpf_iter__task *context)
         return 0;
     emit_placement(plain((uint64_t)task), pid, RECORD_LIBRARIES_PLACEMENT);
     begin_files(RECORD_LIBRARY, pid, process->root);
-    walk_code(BPF_CORE_READ(task, mm));
+    list_code(task, process->sample.code_pages);
     struct record_header end = header_of(RECORD_LIBRARIES_END, sizeof(end), pid);
     emit(&end, sizeof(end), false);
     return 0;

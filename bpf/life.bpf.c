@@ -144,6 +144,9 @@ int on_exec(const uint64_t *arguments)
     const uint32_t pid = watched_pid(task);
     if (!pid)
         return 0;
+    /* The threads that the exec has ended were another program's. */
+    const uint64_t start_ns = task->start_time;
+    bpf_map_delete_elem(&ended_threads, &start_ns);
     const struct program_key key = {.inode = (uint64_t)BPF_CORE_READ(task, mm, exe_file, f_inode),
                                     .root = read_root_key(task)};
     const uint64_t now = bpf_ktime_get_ns();

@@ -36,3 +36,12 @@ struct mapping_record {
     /* The path from the process's root, last name first, each name ended by a NUL. */
     char names[RECORD_PATH_SIZE];
 };
+
+#define PROCESSES_WITH_CODE_PLACES 128
+#define MAX_CODE_PLACES 1024
+
+struct code_places {
+    uint64_t code_pages; /* as in process_sample: they hold for as long as this stays the same */
+    uint64_t count;
+    uint64_t starts[MAX_CODE_PLACES];
+};

@@ -15,6 +15,7 @@ void probes_close(struct probes *probes)
     ring_buffer__free(probes->ring);
     closep(&probes->setup.events_fd);
     closep(&probes->setup.lost_records_fd);
+    closep(&probes->setup.code_places_fd);
     free(probes);
 }
 
@@ -65,6 +66,9 @@ int probes_open(const struct probe_options *options, struct probes **result_prob
     result = open_ring(probes);
     if (result < 0)
         return log_failure(result, "cannot create the event ring: %m");
+    probes->setup.code_places_fd =
+        bpf_map_create(BPF_MAP_TYPE_LRU_HASH, "code_places", sizeof(uint64_t),
+                       sizeof(struct code_places), PROCESSES_WITH_CODE_PLACES, NULL);
 
     warn_if_refused(signals_open(&probes->setup, &probes->signals), "signal probes",
                     "crashes go unreported");

@@ -45,6 +45,7 @@ int probe_setup_init(struct probe_setup *setup, uint32_t ancestor)
                   .page_shift = __builtin_ctz(getpagesize())},
         .events_fd = -1,
         .lost_records_fd = -1,
+        .code_places_fd = -1,
     };
     return 0;
 }
@@ -57,6 +58,10 @@ static int share_map(struct bpf_object *object, const char *name, int fd)
 
 int probe_prepare(struct bpf_object *object, const struct probe_setup *setup)
 {
+    struct bpf_map *places = bpf_object__find_map_by_name(object, "code_places");
+    if (places && setup->code_places_fd >= 0 &&
+        bpf_map__reuse_fd(places, setup->code_places_fd) < 0)
+        return -errno;
     return share_map(object, "events", setup->events_fd)
                ?: share_map(object, "lost_records", setup->lost_records_fd);
 }

@@ -11,6 +11,7 @@
 struct probe_setup {
     struct scope scope;
     int events_fd, lost_records_fd; /* -1 for a program that sends no events */
+    int code_places_fd;             /* -1 gives each program a map of its own */
 };
 
 /* Checks what every program needs, and finds our PID namespace. Logs what is missing. */

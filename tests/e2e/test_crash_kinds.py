@@ -129,6 +129,16 @@ def test_a_stack_among_too_many_mappings(daemon, journal, jobs, programs):
     assert "launch_kernel" in incident.functions() and "step" in incident.functions("python")
 
 
+def test_code_that_was_listed_is_whole_among_many_mappings(daemon, journal, jobs, programs):
+    library = programs.compile("libkernels.so", HEADERS + MANY_MAPPINGS)
+    job = jobs.start(bed.PYTHON, "-c", "import ctypes, sys; kernels = ctypes.CDLL(sys.argv[1])\n"
+                     "input('READY'); kernels.launch_kernel(None)", library).ready()
+    daemon.settle()
+
+    incident = journal.wait_for("crash", job.proceed().pid)
+    assert "launch_kernel" in incident.functions() and "too many mappings" not in incident.message
+
+
 def test_ranks_that_abort_alike_each_keep_their_own_line(daemon, journal, jobs):
     ranks = [jobs.start(bed.PYTHON, "-c", ABORTED_RANK, env={"RANK": str(rank), "MLMON_JOB": "7"})
              for rank in range(8)]
