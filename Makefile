@@ -59,12 +59,14 @@ $(BUILD)/daemon/%.o: daemon/%.c | $(TOOLCHAIN)
 $(BUILD)/daemon/config/rules_file.o: daemon/config/builtin.rules
 $(filter $(BUILD)/daemon/probe/%,$(OBJECTS)): $(SKELETONS)
 
-# Linking with bpftool drops the DWARF, which would otherwise be embedded in the program.
+# Linking drops the DWARF, which would be embedded in the program. Debian 11's bpftool cannot.
+link_bpf = $(if $(shell $(BPFTOOL) gen help 2>&1 | grep 'gen object'),$(BPFTOOL) gen object $1 $2,cp $2 $1)
+
 $(BUILD)/%.skel.h: %.bpf.c | $(TOOLCHAIN)
 	@mkdir -p $(@D)
 	$(call say,BPF) $(CLANG) $(BPF_CFLAGS) -MMD -MP -MT $@ -c -o $(BUILD)/$*.debug.o $<
-	$(quietly)$(BPFTOOL) gen object $(BUILD)/$*.bpf.o $(BUILD)/$*.debug.o
-	$(quietly)$(BPFTOOL) gen skeleton $(BUILD)/$*.bpf.o name $(*F)_bpf >$@
+	$(quietly)$(call link_bpf,$(BUILD)/$*.bpf.o,$(BUILD)/$*.debug.o)
+	$(quietly)$(BPFTOOL) gen skeleton $(BUILD)/$*.bpf.o >$@
 
 clean:
 	$(RM) -r $(BUILD)

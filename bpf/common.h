@@ -41,6 +41,9 @@ struct {
         return bpf_map_lookup_elem(&name##_map, &zero);                                            \
     }
 
+/* A value to start a map's entry with. As a struct, old bpftool would put it into the skeleton. */
+#define DEFINE_BLANK(type, name) static const uint64_t name[sizeof(type) / sizeof(uint64_t)]
+
 /* index % size, for a power of two. The compiler would drop a mask that it can prove needless,
  * where an older verifier cannot. */
 static __always_inline uint64_t wrap_index(uint64_t index, uint64_t size)

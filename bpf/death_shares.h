@@ -30,7 +30,7 @@ struct {
     __type(value, struct unsaved_crashes);
 } unsaved SEC(".maps");
 
-static const struct ring_share no_share;
+DEFINE_BLANK(struct ring_share, no_share);
 static const struct unsaved_crashes none_unsaved;
 
 static __always_inline struct crash_site user_site(const struct task_struct *task)

@@ -29,7 +29,7 @@ struct {
     __type(value, struct calls);
 } thread_calls SEC(".maps");
 
-static const struct calls no_calls;
+DEFINE_BLANK(struct calls, no_calls);
 
 static __always_inline struct calls *own_calls(bool may_add)
 {

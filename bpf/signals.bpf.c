@@ -15,7 +15,7 @@ struct dying_process {
     struct python_site python;
 };
 
-static const struct dying_process just_dying = {.bytes_left = PROCESS_BUDGET};
+DEFINE_BLANK(struct dying_process, just_dying) = {PROCESS_BUDGET};
 
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);

@@ -23,7 +23,7 @@ BRANCH_PROTECTION_x86_64 := -fcf-protection -fstack-clash-protection
 BRANCH_PROTECTION_arm64 := -mbranch-protection=standard
 
 BUNDLED_LIBRARIES = -lbpf -ldw -lelf -lz -llzma -ljson-c -linih -lncursesw -ltinfo -liberty
-SYSTEM_LIBRARIES := -lsystemd -lseccomp
+SYSTEM_LIBRARIES := -lsystemd -lseccomp -ldl
 LDLIBS = $(BUNDLED_LIBRARIES) $(SYSTEM_LIBRARIES)
 # What must be there before anything is compiled.
 TOOLCHAIN :=
@@ -41,7 +41,7 @@ endif
 # The libraries that are built from source. Debian 11 and Ubuntu 22.04 have a libbpf from before 1.0.
 ifdef PORTABLE
 OWN_LIBRARIES := elfutils libbpf libiberty
-LDLIBS = -Wl,-Bstatic $(BUNDLED_LIBRARIES) -Wl,-Bdynamic $(SYSTEM_LIBRARIES) -ldl
+LDLIBS = -Wl,-Bstatic $(BUNDLED_LIBRARIES) -Wl,-Bdynamic $(SYSTEM_LIBRARIES)
 else ifndef IS_CROSS
 OWN_LIBRARIES := $(shell pkg-config --max-version=0.99 libbpf 2>/dev/null && echo libbpf)
 endif
