@@ -28,6 +28,20 @@ uint64_t clock_realtime(void)
     return read_clock(CLOCK_REALTIME);
 }
 
+/* As systemd counts them. */
+#define YEAR (DAY * 36525 / 100)
+#define MONTH (YEAR / 12)
+
+static const struct {
+    const char *spellings;
+    uint64_t size;
+} unprinted_units[] = {
+    {"y|year|years", YEAR},
+    {"month|months", MONTH},
+    {"w|week|weeks", 7 * DAY},
+    {"us|usec", 1},
+};
+
 static const struct {
     const char *symbol, *spellings;
     uint64_t size;
@@ -59,8 +73,12 @@ static bool read_number(const char **text, double *number)
 }
 
 /* Returns 0 for an unknown unit. */
-static uint64_t read_unit(const char **text)
+static uint64_t read_unit(const char **text, bool has_months)
 {
+    if (has_months && **text == 'M' && !isalpha((unsigned char)(*text)[1])) {
+        (*text)++;
+        return MONTH;
+    }
     char name[16] = "";
     for (size_t i = 0; isalpha((unsigned char)**text) && i < sizeof(name) - 1; i++)
         name[i] = (char)tolower((unsigned char)*(*text)++);
@@ -69,10 +87,13 @@ static uint64_t read_unit(const char **text)
     ARRAY_FOREACH(unit, units)
         if (string_matches(name, unit->spellings))
             return unit->size;
+    ARRAY_FOREACH(unit, unprinted_units)
+        if (string_matches(name, unit->spellings))
+            return unit->size;
     return 0;
 }
 
-int duration_parse(const char *text, uint64_t *duration)
+static int parse(const char *text, bool has_months, uint64_t longest, uint64_t *duration)
 {
     double total = 0;
     text = skip_spaces(text);
@@ -81,16 +102,26 @@ int duration_parse(const char *text, uint64_t *duration)
         if (!read_number(&text, &number))
             return -EINVAL;
         text = skip_spaces(text);
-        const uint64_t unit = read_unit(&text);
+        const uint64_t unit = read_unit(&text, has_months);
         if (!unit)
             return -EINVAL;
         total += number * (double)unit;
         text = skip_spaces(text);
     } while (*text);
-    if (total > 3650 * DAY)
+    if (total > (double)longest)
         return -ERANGE;
     *duration = (uint64_t)total + (total - (double)(uint64_t)total >= 0.5);
     return 0;
+}
+
+int duration_parse(const char *text, uint64_t *duration)
+{
+    return parse(text, false, 3650 * DAY, duration);
+}
+
+int duration_parse_as_systemd(const char *text, uint64_t *duration)
+{
+    return parse(text, true, 10000 * YEAR, duration);
 }
 
 char *duration_explain(const char *text, uint64_t *duration)

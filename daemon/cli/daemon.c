@@ -18,8 +18,12 @@ static const char help[] =
     "                         keep Prometheus metrics in this file\n"
     "      --on-incident 'PROGRAM ARG...'\n"
     "                         run this, with no shell, with each incident's JSON on stdin\n"
+    "      --on-lasting-hang 'PROGRAM ARG...'\n"
+    "                         the same, once, for a hang whose alarm still stands\n"
+    "      --lasting-hang-after TIME\n"
+    "                         after this long (15m)\n"
     "      --on-incident-timeout TIME\n"
-    "                         kill it after this long (30s)\n"
+    "                         kill either program after this long (30s)\n"
     "      --admin-group NAME let this group see every user's processes and "
     "incidents\n" WATCH_OPTIONS_HELP;
 

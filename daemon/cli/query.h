@@ -1,4 +1,4 @@
-/* The options of the verbs that read the journal, spelled as coredumpctl spells them. */
+/* What the verbs that read the journal share. Options are spelled as journalctl spells them. */
 #pragma once
 
 #include "journal/reader.h"
@@ -8,7 +8,9 @@
     "  -U, --until TIME      up to TIME\n"                                                         \
     "      --user USER       only of this user, by name or uid\n"                                  \
     "  -D, --directory DIR   read the journal files in DIR\n"                                      \
-    "      --file GLOB       read these journal files; may be repeated\n"                          \
+    "      --file GLOB       read these journal files, or files from 'journalctl -o json "         \
+    "--all';\n"                                                                                    \
+    "                        - is stdin; may be repeated\n"                                        \
     "      --json[=FORM]     print JSON; FORM is short (the default), pretty or off\n"             \
     "      --no-pager        accepted and ignored: there is no pager\n"                            \
     "  -h, --help            print this help\n"
@@ -18,6 +20,8 @@
     "      --kind KIND       only hang, crash, exception, kill, load-failure, gpu-error,\n"        \
     "                        node-error, recovered or ended\n"                                     \
     "      --host NAME       only from this host\n"                                                \
+    "      --pid PID         only about this process\n"                                            \
+    "  -p, --priority LEVEL  only alarm, note, a level and worse (err, 3) or a range (3..4)\n"     \
     "  -n COUNT              the latest COUNT incidents\n"                                         \
     "  -1                    the latest incident\n"                                                \
     "  -r, --reverse         newest first\n" QUERY_COMMON_HELP
@@ -36,7 +40,9 @@ struct query {
     enum json_form json;
     char *user_id; /* the filter's */
     bool no_legend, full;
-    bool may_group, group;
+    bool reads_exports; /* the files are JSON */
+    bool is_list, group, follow;
+    const char *gpu_time_by;
     bool may_download, download; /* from debuginfod */
     bool reads_reports;          /* even without JSON */
 };

@@ -6,6 +6,8 @@ enum {
     OPTION_CONFIG = 0x100,
     OPTION_CHECK,
     OPTION_JSON,
+    OPTION_END_ON_HANG,
+    OPTION_KILL_AFTER,
     OPTION_FIRST_KEY,
 };
 
@@ -25,12 +27,16 @@ static const struct key_flag {
     {"--metrics-file", "metrics-file", .is_about_a_file = true},
     {"--on-incident", "on-incident", .is_about_a_file = true},
     {"--on-incident-timeout", "on-incident-timeout"},
+    {"--on-lasting-hang", "on-lasting-hang", .is_about_a_file = true},
+    {"--lasting-hang-after", "lasting-hang-after"},
 };
 
 static const struct option other_options[] = {
     {"config", required_argument, NULL, OPTION_CONFIG},
     {"check", no_argument, NULL, OPTION_CHECK},
     {"json", no_argument, NULL, OPTION_JSON},
+    {"end-on-hang", no_argument, NULL, OPTION_END_ON_HANG},
+    {"kill-after", required_argument, NULL, OPTION_KILL_AFTER},
     {"help", no_argument, NULL, 'h'},
     {0},
 };
@@ -64,6 +70,14 @@ static int take_option(const char *verb, int option, const char *help,
         options->only_check = true;
         return options->source.is_for_daemon ? -1
                                              : cli_usage_error(verb, "--check is for the daemon");
+    case OPTION_END_ON_HANG:
+        options->ends_on_hang = true;
+        return options->source.is_for_daemon ? cli_usage_error(verb, "--end-on-hang is for run")
+                                             : -1;
+    case OPTION_KILL_AFTER:
+        options->has_kill_after = true;
+        return cli_parse_duration(verb, "--kill-after", optarg, &options->kill_after) ? -1
+                                                                                      : EXIT_USAGE;
     case OPTION_JSON:
         options->service.target = SINK_STDERR_JSON;
         return -1;
@@ -91,6 +105,8 @@ int watch_options_parse(int argc, char **argv, const char *help, struct watch_op
         if (status >= 0)
             return status;
     }
+    if (options->has_kill_after && !options->ends_on_hang)
+        return cli_usage_error(argv[0], "--kill-after needs --end-on-hang");
     AUTO_FREE char *error = config_load(&options->source, &options->config);
     if (error)
         log_error("%s", error);

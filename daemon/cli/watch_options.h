@@ -23,7 +23,8 @@ struct watch_options {
     struct service_options service;
     struct config_source source;
     struct config config;
-    bool only_check;
+    bool only_check, ends_on_hang, has_kill_after;
+    uint64_t kill_after;
 };
 
 /* Reads the options up to the first other word, and the configuration. Returns -1 to go on, or

@@ -12,6 +12,7 @@
 #define DEFAULT_HANG_AFTER (60 * SECOND)
 #define SHORTEST_HANG_AFTER SECOND
 #define DEFAULT_HOOK_TIMEOUT (30 * SECOND)
+#define DEFAULT_LASTING_HANG_AFTER (15 * MINUTE)
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 
 struct key {
@@ -19,7 +20,7 @@ struct key {
     /* Returns NULL, or what is wrong with the value. */
     char *(*set)(struct config *config, const struct key *key, const struct setting *setting);
     bool is_for_daemon;
-    size_t offset;     /* of a duration or a switch */
+    size_t offset;     /* of a duration, a switch or a hook */
     uint64_t shortest; /* of a duration */
     struct selector selector;
 };
@@ -179,12 +180,12 @@ static char *set_metrics_path(struct config *config, UNUSED const struct key *ke
     return NULL;
 }
 
-static char *set_hook(struct config *config, UNUSED const struct key *key,
-                      const struct setting *setting)
+static char *set_hook(struct config *config, const struct key *key, const struct setting *setting)
 {
-    string_list *command = &config->hook_command;
+    struct hook_setting *hook = (struct hook_setting *)((char *)config + key->offset);
+    string_list *command = &hook->command;
     string_list_clear(command);
-    string_replace(&config->hook_origin, string_copy(setting->origin));
+    string_replace(&hook->origin, string_copy(setting->origin));
     /* The quotes around a path with a space have gone with those of the value. */
     AUTO_FREE char *whole = path_from(setting, setting->value);
     if (strchr(setting->value, '/') && access(whole, F_OK) == 0)
@@ -217,8 +218,10 @@ static const struct key keys[] = {
     {"rules", add_rules, false},
     {"admin-group", set_admin_group, true},
     {"metrics-file", set_metrics_path, true},
-    {"on-incident", set_hook, true},
+    {"on-incident", set_hook, true, AT(hooks[HOOK_ON_INCIDENT])},
     {"on-incident-timeout", set_duration, true, AT(hook_timeout), MILLISECOND},
+    {"on-lasting-hang", set_hook, true, AT(hooks[HOOK_ON_LASTING_HANG])},
+    {"lasting-hang-after", set_duration, true, AT(lasting_hang_after), SECOND},
 };
 
 static char *letters_of(const char *text)
@@ -288,6 +291,7 @@ void config_set_defaults(struct config *config)
         .watch_kernel_log = true,
         .quote_stderr = true,
         .hook_timeout = DEFAULT_HOOK_TIMEOUT,
+        .lasting_hang_after = DEFAULT_LASTING_HANG_AFTER,
     };
     rules_add_builtin(&config->rules);
 }
@@ -297,10 +301,12 @@ void config_clear(struct config *config)
     forget_selectors(&config->selectors, NULL);
     VEC_FREE(&config->selectors);
     rules_clear(&config->rules);
-    string_list_clear(&config->hook_command);
+    ARRAY_FOREACH(hook, config->hooks) {
+        string_list_clear(&hook->command);
+        free(hook->origin);
+    }
     string_list_clear(&config->files);
     free(config->metrics_path);
     free(config->metrics_origin);
-    free(config->hook_origin);
     *config = (struct config){0};
 }

@@ -8,6 +8,17 @@
 
 #define MAX_SELECTORS 256
 
+enum hook_kind {
+    HOOK_ON_INCIDENT,
+    HOOK_ON_LASTING_HANG,
+    HOOK_KINDS,
+};
+
+struct hook_setting {
+    string_list command; /* empty for no hook */
+    char *origin;        /* where it was set, for an error that shows later */
+};
+
 struct config {
     uint64_t hang_after;
     uint64_t stall_after; /* 0 unless it is set: see config_stall_after() */
@@ -17,13 +28,13 @@ struct config {
     selector_list selectors;
     struct stack_patterns rules;
     bool has_admin_group;
-    gid_t admin_group;        /* its members see what root sees */
-    char *metrics_path;       /* NULL for no metrics */
-    string_list hook_command; /* empty for no hook */
+    gid_t admin_group;  /* its members see what root sees */
+    char *metrics_path; /* NULL for no metrics */
+    char *metrics_origin;
+    struct hook_setting hooks[HOOK_KINDS];
     uint64_t hook_timeout;
-
-    char *metrics_origin, *hook_origin; /* where they were set, for an error that shows later */
-    string_list files;                  /* that were read */
+    uint64_t lasting_hang_after; /* from the alarm */
+    string_list files;           /* that were read */
 };
 
 struct setting {

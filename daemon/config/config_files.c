@@ -100,12 +100,13 @@ int config_check_metrics_path(const char *path)
 /* Only the values that won are tried. */
 static char *check_outputs(struct config *config)
 {
-    string_list *hook = &config->hook_command;
-    int result = hook->count ? hook_command_find_program(&hook->items[0]) : 0;
-    if (result < 0)
-        return string_format("%s: cannot run %s: %s", config->hook_origin, hook->items[0],
-                             strerror(-result));
-    result = config->metrics_path ? config_check_metrics_path(config->metrics_path) : 0;
+    ARRAY_FOREACH(hook, config->hooks) {
+        char **program = hook->command.items;
+        const int found = hook->command.count ? hook_command_find_program(program) : 0;
+        if (found < 0)
+            return string_format("%s: cannot run %s: %s", hook->origin, *program, strerror(-found));
+    }
+    const int result = config->metrics_path ? config_check_metrics_path(config->metrics_path) : 0;
     if (result < 0)
         return string_format("%s: cannot write %s: %s", config->metrics_origin,
                              config->metrics_path, strerror(-result));

@@ -1,4 +1,4 @@
-/* The value of on-incident, as a program and its arguments. */
+/* The value of a hook's key, as a program and its arguments. */
 #pragma once
 
 #include <stdbool.h>

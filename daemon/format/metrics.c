@@ -5,7 +5,14 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
-#define MAX_CAUSE_BYTES 64
+#define MAX_LABEL_BYTES 64
+
+/* One label that is not UTF-8 would make the collector refuse the whole file. */
+static char *label_value(const char *value)
+{
+    AUTO_FREE char *printable = string_printable(value);
+    return string_shorten(printable, MAX_LABEL_BYTES);
+}
 
 void metrics_clear(struct metrics *metrics)
 {
@@ -26,9 +33,7 @@ static struct cause_count *find_series(const struct metrics *metrics,
 
 void metrics_count(struct metrics *metrics, const struct incident *incident)
 {
-    /* One label that is not UTF-8 would make the collector refuse the whole file. */
-    AUTO_FREE char *printable = string_printable(string_or(incident->cause, "unknown"));
-    AUTO_FREE char *cause = string_shorten(printable, MAX_CAUSE_BYTES);
+    AUTO_FREE char *cause = label_value(string_or(incident->cause, "unknown"));
     if (metrics->causes.count >= METRICS_MAX_CAUSES && !find_series(metrics, incident, cause))
         string_replace(&cause, string_copy("other"));
     struct cause_count *series = find_series(metrics, incident, cause);
@@ -40,6 +45,7 @@ void metrics_count(struct metrics *metrics, const struct incident *incident)
                                             });
     series->count += MAX(incident->repeats, 1);
     metrics->state.incidents += MAX(incident->repeats, 1);
+    metrics->state.gpu_seconds += incident->gpu_seconds;
 }
 
 static void add_heading(struct text *text, const char *name, const char *help)
@@ -77,20 +83,31 @@ static void add_kind(struct text *text, const struct metrics *metrics, enum inci
                 incident_kind_names[kind], severity_name(is_alarm), count);
 }
 
-static void add_cause(struct text *text, const struct cause_count *series)
+/* After another label. */
+static void add_label(struct text *text, const char *name, const char *value)
 {
-    text_format(text, "mlmon_incident_causes_total{kind=\"%s\",severity=\"%s\",cause=\"",
-                incident_kind_names[series->kind], severity_name(series->is_alarm));
-    for (const char *at = series->cause; *at; at++) {
+    AUTO_FREE char *fit = label_value(string_or(value, ""));
+    text_format(text, ",%s=\"", name);
+    for (const char *at = fit; *at; at++) {
         if (*at == '\\' || *at == '"')
             text_add(text, "\\");
         text_append(text, at, 1);
     }
-    text_format(text, "\"} %" PRIu64 "\n", series->count);
+    text_add(text, "\"");
+}
+
+static void add_cause(struct text *text, const struct cause_count *series)
+{
+    text_format(text, "mlmon_incident_causes_total{kind=\"%s\",severity=\"%s\"",
+                incident_kind_names[series->kind], severity_name(series->is_alarm));
+    add_label(text, "cause", series->cause);
+    text_format(text, "} %" PRIu64 "\n", series->count);
 }
 
 void metrics_format(struct text *text, const struct metrics *metrics)
 {
+    add_heading(text, "mlmon_build_info", "The version of the daemon.");
+    text_add(text, "mlmon_build_info{version=\"" MLMON_VERSION "\"} 1\n");
     add_heading(text, "mlmon_incidents_total", "Incidents, merged repeats included.");
     for (enum incident_kind kind = 0; incident_kind_names[kind]; kind++) {
         add_kind(text, metrics, kind, true);
@@ -102,6 +119,8 @@ void metrics_format(struct text *text, const struct metrics *metrics)
 
     const struct metrics_state *state = &metrics->state;
     add_number(text, "mlmon_open_hangs", state->open_hangs, "Hang alarms that are not over.");
+    add_number(text, "mlmon_lost_gpu_seconds_total", state->gpu_seconds,
+               "GPU time that stood idle in hangs that are over.");
     add_number(text, "mlmon_lost_records_total", state->lost_records,
                "Records that found the event ring full.");
     add_number(text, "mlmon_lost_incidents_total", state->lost_incidents,
@@ -116,4 +135,19 @@ void metrics_format(struct text *text, const struct metrics *metrics)
                "Resident memory of the daemon.");
     add_seconds(text, "mlmon_last_scan_timestamp_seconds", metrics->scanned_at_us,
                 "When the threads were last sampled.");
+}
+
+/* Prometheus keeps the label "job" for itself. */
+void metrics_format_open_hangs(struct text *text, const standing_hang_list *hangs)
+{
+    add_heading(text, "mlmon_open_hang_seconds", "How long the job of each open alarm has hung.");
+    for (size_t i = 0; i < MIN(hangs->count, METRICS_MAX_OPEN_HANGS); i++) {
+        const struct incident *hang = hangs->items[i].incident;
+        const struct identity *identity = &incident_subject(hang)->identity;
+        text_format(text, "mlmon_open_hang_seconds{incident=\"%s\"", hang->id);
+        add_label(text, "cause", hang->cause);
+        add_label(text, "job_id", identity_job_label(identity) ?: identity->job_id);
+        add_label(text, "user", identity->user);
+        text_format(text, "} %llu\n", hangs->items[i].age / SECOND);
+    }
 }

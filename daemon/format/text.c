@@ -67,7 +67,7 @@ static void add_verdict(struct text *text, const struct incident *incident)
 static void add_job(struct text *text, const struct identity *identity)
 {
     if (identity->job)
-        paint(text, false, PAINT_PLAIN, ", job %s", identity->job);
+        paint(text, false, PAINT_PLAIN, ", job %s", identity_job_label(identity));
     if (identity->rank)
         paint(text, false, PAINT_PLAIN, "%s rank %s", identity->job ? "" : ",", identity->rank);
 }
@@ -78,7 +78,7 @@ static void add_placement(struct text *text, const struct identity *identity,
     const struct {
         const char *label, *value;
     } parts[] = {
-        {"user", identity->user}, {"job", identity->job},
+        {"user", identity->user}, {"job", identity_job_label(identity)},
         {"step", identity->step}, {identity->is_helper ? "helper of rank" : "rank", identity->rank},
         {"pod", identity->pod},   {"container", identity->container},
         {"unit", identity->unit},
@@ -118,6 +118,17 @@ static void add_first_line(struct text *text, const struct incident *incident,
     text_add(text, "\n");
 }
 
+static void add_gpu_time(struct text *text, const struct incident *incident,
+                         struct text_style style)
+{
+    if (!incident->gpu_seconds)
+        return;
+    AUTO_FREE char *lost = string_format("%s of GPU time, on %" PRIu32 " GPU%s of this node",
+                                         duration_format(incident->gpu_seconds * SECOND).text,
+                                         incident->gpu_count, plural(incident->gpu_count));
+    add_labelled(text, style, "Lost:", lost);
+}
+
 static void add_five_lines(struct text *text, const struct incident *incident,
                            struct text_style style)
 {
@@ -131,6 +142,7 @@ static void add_five_lines(struct text *text, const struct incident *incident,
     add_labelled(text, style, "Why:", incident->why);
     add_labelled(text, style, "Look:", incident->look);
     add_labelled(text, style, "Others:", incident->others);
+    add_gpu_time(text, incident, style);
     add_labelled(text, style, "Next:", next.data);
 }
 

@@ -25,9 +25,9 @@ static void add_string(string_list *fields, const char *name, const char *value)
         VEC_PUSH(fields, string_format("%s=%s", name, printable));
 }
 
-static void add_number(string_list *fields, const char *name, uint32_t value)
+static void add_number(string_list *fields, const char *name, uint64_t value)
 {
-    VEC_PUSH(fields, string_format("%s=%" PRIu32, name, value));
+    VEC_PUSH(fields, string_format("%s=%" PRIu64, name, value));
 }
 
 static void add_identity(string_list *fields, const struct identity *identity)
@@ -36,6 +36,8 @@ static void add_identity(string_list *fields, const struct identity *identity)
     add_string(fields, "MLMON_UNIT", identity->unit);
     add_string(fields, "MLMON_JOB", identity->job);
     add_string(fields, "MLMON_JOB_ID", identity->job_id);
+    add_string(fields, "MLMON_ARRAY_TASK", identity->array_task);
+    add_string(fields, "MLMON_SLUID", identity->sluid);
     add_string(fields, "MLMON_STEP", identity->step);
     add_string(fields, "MLMON_RANK", identity->rank);
     add_string(fields, "MLMON_POD", identity->pod);
@@ -73,6 +75,8 @@ void fields_of_incident(string_list *fields, const struct incident *incident)
     add_string(fields, "MLMON_FOLLOWS_ID", incident->follows_id);
     if (incident->repeats)
         add_number(fields, "MLMON_REPEATS", incident->repeats);
+    if (incident->gpu_seconds)
+        add_number(fields, "MLMON_GPU_SECONDS", incident->gpu_seconds);
     if (incident_is_privileged(incident))
         add_number(fields, "MLMON_PRIVILEGED", 1);
     if (incident->processes.count)

@@ -3,9 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <stddef.h>
-#include <strings.h>
-#include <syslog.h>
 #include <systemd/sd-journal.h>
 
 #include "base/alloc.h"
@@ -13,91 +10,35 @@
 #include "journal/fields.h"
 #include "journal/relay.h"
 
-/* sd-journal decompresses no more of a field than this while a row is read. */
-#define ROW_FIELD_BYTES 512
-
 struct reader {
-    sd_journal *journal;
-    FILE *relay; /* in place of the journal */
-    struct relayed_entry relayed;
+    sd_journal *journal; /* or else one of the next two */
+    FILE *relay;
+    exported_list exported;
+    size_t exported_read;
+    struct relayed_entry current; /* of those two */
     struct incident_filter filter;
     uint64_t left;       /* how many more may be returned */
     bool stays_on_entry; /* the journal is on the next incident already */
 };
 
-#define ROW_FIELD(name, member)                                                                    \
-    {                                                                                              \
-        name "=", sizeof(name), offsetof(struct incident_row, member)                              \
-    }
-
-static const struct row_field {
-    const char *prefix;
-    size_t prefix_length, offset;
-} row_fields[] = {
-    ROW_FIELD("MLMON_ID", id),
-    ROW_FIELD("MLMON_KIND", kind),
-    ROW_FIELD("MLMON_CONFIDENCE", confidence),
-    ROW_FIELD("MLMON_CAUSE", cause),
-    ROW_FIELD("PRIORITY", priority),
-    ROW_FIELD("MLMON_PID", pid),
-    ROW_FIELD("MLMON_UID", uid),
-    ROW_FIELD("MLMON_COMMAND", command),
-    ROW_FIELD("_HOSTNAME", host),
-    ROW_FIELD("MLMON_FINGERPRINT", fingerprint),
-    ROW_FIELD("MLMON_REPEATS", repeats),
-};
-
-static char **slot_of(struct incident_row *row, const struct row_field *field)
-{
-    return (char **)((char *)row + field->offset);
-}
-
-char **incident_row_field(struct incident_row *row, size_t index)
-{
-    return index < ARRAY_SIZE(row_fields) ? slot_of(row, &row_fields[index]) : NULL;
-}
-
-void incident_row_clear(struct incident_row *row)
-{
-    ARRAY_FOREACH(field, row_fields)
-        free(*slot_of(row, field));
-    *row = (struct incident_row){0};
-}
-
-bool incident_row_is_alarm(const struct incident_row *row)
-{
-    return row->priority && row->priority[0] <= '0' + LOG_WARNING;
-}
-
-static bool store_field(struct incident_row *row, const char *data, size_t size)
-{
-    ARRAY_FOREACH(field, row_fields) {
-        const size_t skip = field->prefix_length;
-        if (size < skip || memcmp(data, field->prefix, skip) != 0 || *slot_of(row, field))
-            continue;
-        AUTO_FREE char *value = string_copy_n(data + skip, MIN(size, ROW_FIELD_BYTES) - skip);
-        *slot_of(row, field) = string_printable(value);
-        return true;
-    }
-    return false;
-}
-
 /* One pass, since each sd_journal_get_data would go through the entry again. */
 static void read_row(sd_journal *journal, struct incident_row *row)
 {
     const void *data;
-    size_t size, missing = ARRAY_SIZE(row_fields);
+    size_t size;
     sd_journal_set_data_threshold(journal, ROW_FIELD_BYTES);
     sd_journal_restart_data(journal);
-    while (missing && sd_journal_enumerate_data(journal, &data, &size) > 0)
-        missing -= store_field(row, data, size);
+    while (sd_journal_enumerate_data(journal, &data, &size) > 0)
+        incident_row_store(row, data, size);
 }
 
-static bool is_selected(const struct incident_filter *filter, const struct incident_row *row)
+static bool is_selected(struct reader *reader, const struct incident_row *row)
 {
-    const char *prefix = string_or(filter->id_prefix, "");
-    return row->id && row->kind && strncasecmp(row->id, prefix, strlen(prefix)) == 0 &&
-           (!filter->user_id || string_equals(row->uid, filter->user_id));
+    if (!filter_selects(&reader->filter, row))
+        return false;
+    AUTO_FREE char *report =
+        filter_needs_report(&reader->filter, row) ? reader_field(reader, "MLMON_REPORT") : NULL;
+    return filter_selects_pid(&reader->filter, row, report);
 }
 
 static int step(struct reader *reader, bool backwards, struct incident_row *row)
@@ -119,9 +60,7 @@ static int step(struct reader *reader, bool backwards, struct incident_row *row)
         if (is_early || is_late)
             continue;
         read_row(journal, row);
-        AUTO_FREE char *privileged =
-            reader->filter.is_own_only ? reader_field(reader, "MLMON_PRIVILEGED") : NULL;
-        if (is_selected(&reader->filter, row) && !privileged)
+        if (is_selected(reader, row))
             return 1;
     }
 }
@@ -180,14 +119,20 @@ static bool is_locked_out(const struct journal_source *source, sd_journal *roots
     return has_forbidden_files("/var/log/journal") || has_forbidden_files("/run/log/journal");
 }
 
-/* By the scheduler's label, or by mlmon's own id. */
 static int add_job_match(sd_journal *journal, const char *job)
 {
-    AUTO_FREE char *label = string_format("MLMON_JOB=%s", job);
-    AUTO_FREE char *id = string_format("MLMON_JOB_ID=%s", job);
-    return sd_journal_add_conjunction(journal) ?: sd_journal_add_match(journal, label, 0) ?: sd_journal_add_disjunction(journal) ?: sd_journal_add_match(journal, id, 0) ?: sd_journal_add_conjunction(journal);
+    static const char *const fields[] = {"MLMON_JOB", "MLMON_JOB_ID", "MLMON_ARRAY_TASK",
+                                         "MLMON_SLUID"};
+    int result = sd_journal_add_conjunction(journal);
+    ARRAY_FOREACH(field, fields) {
+        AUTO_FREE char *match = string_format("%s=%s", *field, job);
+        result = result ?: sd_journal_add_match(journal, match, 0);
+        result = result ?: sd_journal_add_disjunction(journal);
+    }
+    return result;
 }
 
+/* Only for speed: they let the journal's index skip most of what the filter would. */
 static int add_matches(sd_journal *journal, const struct incident_filter *filter)
 {
     AUTO_FREE char *own_id = string_format("%u", filter->uid);
@@ -244,25 +189,51 @@ int reader_open_relay(int fd, struct reader **reader)
     return 0;
 }
 
+struct reader *reader_open_exported(exported_list *entries)
+{
+    struct reader *reader = NEW(struct reader);
+    reader->exported = TAKE(*entries);
+    return reader;
+}
+
 void reader_close(struct reader *reader)
 {
     if (reader->relay)
         fclose(reader->relay);
-    free(reader->relayed.message);
-    free(reader->relayed.report);
+    export_clear(&reader->exported);
+    free(reader->current.message);
+    free(reader->current.report);
     sd_journal_close(reader->journal);
     free(reader);
 }
 
+static int next_exported(struct reader *reader, struct incident_row *row)
+{
+    if (reader->exported_read == reader->exported.count)
+        return 0;
+    struct exported_entry *entry = &reader->exported.items[reader->exported_read++];
+    *row = TAKE(entry->row);
+    string_replace(&reader->current.message, TAKE(entry->message));
+    string_replace(&reader->current.report, TAKE(entry->report));
+    return 1;
+}
+
 int reader_next(struct reader *reader, struct incident_row *row)
 {
-    if (reader->relay) {
+    if (!reader->journal) {
         incident_row_clear(row);
-        return relay_receive(reader->relay, row, &reader->relayed);
+        return reader->relay ? relay_receive(reader->relay, row, &reader->current)
+                             : next_exported(reader, row);
     }
     const int result = reader->left ? step(reader, reader->filter.newest_first, row) : 0;
     reader->left = result > 0 ? reader->left - 1 : 0;
     return result;
+}
+
+int reader_wait(struct reader *reader)
+{
+    reader->left = UINT64_MAX;
+    return reader->journal ? sd_journal_wait(reader->journal, UINT64_MAX) : -EOPNOTSUPP;
 }
 
 char *reader_field(struct reader *reader, const char *name)
@@ -270,9 +241,9 @@ char *reader_field(struct reader *reader, const char *name)
     const void *data;
     size_t size;
     const size_t skip = strlen(name) + strlen("=");
-    if (reader->relay)
-        return string_copy(string_equals(name, "MESSAGE") ? reader->relayed.message
-                                                          : reader->relayed.report);
+    if (!reader->journal)
+        return string_copy(string_equals(name, "MESSAGE") ? reader->current.message
+                                                          : reader->current.report);
     sd_journal_set_data_threshold(reader->journal, 0);
     if (sd_journal_get_data(reader->journal, name, &data, &size) < 0 || size < skip)
         return NULL;

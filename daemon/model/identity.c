@@ -17,6 +17,7 @@ static const struct field identity_fields[] = {
     FIELD(identity, rank_variable, STRING), FIELD(identity, is_helper, BOOL),
     FIELD(identity, local_rank, STRING),    FIELD(identity, local_size, U32),
     FIELD(identity, world_size, U32),       FIELD(identity, gpus, LIST, .schema = &gpu_schema),
+    FIELD(identity, array_task, STRING),    FIELD(identity, sluid, STRING),
 };
 DEFINE_SCHEMA(identity);
 

@@ -12,8 +12,9 @@ struct gpu {
 
 struct identity {
     char *user, *unit;
-    char *job, *step; /* as the scheduler or the launcher labels it */
-    char *job_id;     /* mlmon's own, for the processes that it judges together */
+    char *job, *step;         /* as the scheduler or the launcher labels it */
+    char *job_id;             /* mlmon's own, for the processes that it judges together */
+    char *array_task, *sluid; /* Slurm's other names for the job: "9_3", "s5K1KKYAYG5D00" */
     char *pod, *container;
     char *rank;          /* in decimal */
     char *rank_variable; /* that gave it */
@@ -32,6 +33,12 @@ void identity_complete(struct identity *identity, const struct identity *other);
 
 /* Its UUID, or else its PCI address, or else "nvidia0". */
 char *gpu_name(const struct gpu *gpu);
+
+/* The name that its owner knows the job by; NULL if it has none. */
+static inline const char *identity_job_label(const struct identity *identity)
+{
+    return identity->array_task ?: identity->job;
+}
 
 static inline bool identity_is_rank(const struct identity *identity)
 {

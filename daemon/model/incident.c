@@ -29,6 +29,8 @@ static const struct field incident_fields[] = {
     FIELD(incident, cause, STRING),
     FIELD(incident, priority, U32),
     FIELD(incident, duration_ms, U64),
+    FIELD(incident, gpu_count, U32),
+    FIELD(incident, gpu_seconds, U64),
     FIELD(incident, repeats, U32),
     FIELD(incident, merged, STRING_LIST),
     FIELD(incident, hang_id, STRING),
@@ -97,7 +99,7 @@ void merged_list_add(string_list *merged, char *label)
 
 char *merged_label(uint32_t pid, const struct identity *identity)
 {
-    const char *job = string_or(identity->job, identity->job_id);
+    const char *job = string_or(identity_job_label(identity), identity->job_id);
     return string_format("pid %u%s%s%s%s", pid, job ? ", job " : "", string_or(job, ""),
                          identity->rank ? ", rank " : "", string_or(identity->rank, ""));
 }

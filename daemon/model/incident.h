@@ -41,6 +41,8 @@ struct incident {
     char *cause;
     uint32_t priority;    /* syslog's: 3 and 4 are alarms */
     uint64_t duration_ms; /* of a hang */
+    uint32_t gpu_count;   /* that a hung job has open on this node */
+    uint64_t gpu_seconds; /* in a closing entry: for how long those stood idle, in all */
     uint32_t repeats;     /* how many like it this entry stands for, if more than itself */
     string_list merged;   /* the latest of those: "pid 12" */
     char *hang_id;        /* the hang that a `recovered` or `ended` entry closes */

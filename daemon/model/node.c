@@ -11,16 +11,19 @@ static const struct field node_row_fields[] = {
     FIELD(node_row, exe, STRING),
     FIELD(node_row, identity, OBJECT, .schema = &identity_schema),
     FIELD(node_row, is_job, BOOL),
+    FIELD(node_row, is_blamed, BOOL),
     FIELD(node_row, state, ENUM, .names = row_state_names, .always = true),
     FIELD(node_row, threads, U32, .always = true),
     FIELD(node_row, running, U32, .always = true),
     FIELD(node_row, blocked, U32, .always = true),
     FIELD(node_row, cpu_permille, U32),
     FIELD(node_row, longest_wait_ms, U64),
+    FIELD(node_row, progress_age_ms, U64),
     FIELD(node_row, reason, STRING),
+    FIELD(node_row, own_line, STRING),
     FIELD(node_row, incident_id, STRING),
 };
-static DEFINE_SCHEMA(node_row);
+DEFINE_SCHEMA(node_row);
 
 static const struct field node_incident_fields[] = {
     FIELD(node_incident, id, STRING),
@@ -42,6 +45,7 @@ static const struct field node_fields[] = {
     FIELD(node, time_us, U64),
     FIELD(node, is_own_only, BOOL),
     FIELD(node, has_other_pids, BOOL),
+    FIELD(node, is_reporting, BOOL),
     FIELD(node, jobs, U32, .always = true),
     FIELD(node, threads, U32, .always = true),
     FIELD(node, open_hangs, U32, .always = true),
@@ -57,4 +61,14 @@ DEFINE_SCHEMA(node);
 void node_clear(struct node *node)
 {
     schema_clear(&node_schema, node);
+}
+
+static int compare_pid(const void *pid, const void *row)
+{
+    return COMPARE(*(const uint32_t *)pid, ((const struct node_row *)row)->pid);
+}
+
+const struct node_row *node_find_row(const struct node *node, uint32_t pid)
+{
+    return VEC_SEARCH(&node->rows, &pid, compare_pid);
 }

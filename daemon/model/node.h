@@ -20,11 +20,14 @@ struct node_row {
     char *comm, *exe;
     struct identity identity;
     bool is_job;
+    bool is_blamed; /* for an open hang */
     enum row_state state;
     uint32_t threads, running, blocked;
     uint32_t cpu_permille;    /* of one CPU, between the last two scans */
     uint64_t longest_wait_ms; /* that is not idle */
+    uint64_t progress_age_ms; /* since it last got anywhere */
     char *reason;
+    char *own_line;    /* of the job's code, where a note or an alarm found it */
     char *incident_id; /* its latest */
 };
 
@@ -43,6 +46,7 @@ struct node {
     uint64_t time_us;    /* of the scan, since the epoch */
     bool is_own_only;    /* the caller sees only its own processes and incidents */
     bool has_other_pids; /* than the caller's PID namespace has */
+    bool is_reporting;   /* a death has been seen, and is not in the journal yet */
     uint32_t jobs, threads, open_hangs;
     uint32_t recent_crashes; /* in the last hour */
     uint64_t lost_records;
@@ -52,7 +56,10 @@ struct node {
     VEC(struct node_incident) incidents; /* latest first */
 };
 
-extern const struct schema node_schema, node_incident_schema;
+extern const struct schema node_schema, node_row_schema, node_incident_schema;
 extern const char *const row_state_names[];
 
 void node_clear(struct node *node);
+
+/* NULL if there is none. */
+const struct node_row *node_find_row(const struct node *node, uint32_t pid);

@@ -17,6 +17,7 @@ static const struct field request_fields[] = {
     FIELD(request, since_us, U64),
     FIELD(request, until_us, U64),
     FIELD(request, latest, U32),
+    FIELD(request, priorities, U32),
     FIELD(request, newest_first, BOOL),
     FIELD(request, wants_reports, BOOL),
 };

@@ -13,7 +13,7 @@ enum request_kind {
     REQUEST_NODE,     /* answered with a struct node */
     REQUEST_DUMP,     /* of `pid`, with a struct process */
     REQUEST_INCIDENT, /* a recent one by its whole `id`, with a struct incident */
-    REQUEST_JOURNAL,  /* with entries in the form of report/relay.h */
+    REQUEST_JOURNAL,  /* with entries in the form of journal/relay.h */
 };
 
 enum dump_depth {
@@ -29,7 +29,7 @@ struct request {
     char *id; /* for the journal, a prefix */
     char *job, *incident_kind, *host, *user_id;
     uint64_t since_us, until_us;
-    uint32_t latest;
+    uint32_t latest, priorities;
     bool newest_first, wants_reports;
 };
 

@@ -58,6 +58,8 @@ static void scan(struct service *service)
     deaths_tick(service->deaths);
     open_hangs_tick(service->open_hangs);
     jobs_update(&service->jobs, &service->table, getpid());
+    if (service->config.hooks[HOOK_ON_LASTING_HANG].command.count)
+        open_hangs_offer_lasting(service->open_hangs, service->config.lasting_hang_after, now);
     if (service->is_ready)
         examiner_tick(service->examiner, now);
     VEC_FOREACH(process, &service->table.processes)
@@ -90,11 +92,14 @@ static int on_timer(sd_event_source *timer, UNUSED uint64_t time, void *context)
     const uint64_t wanted =
         MAX(service->config.hang_after / SCANS_PER_HANG_AFTER, SHORTEST_INTERVAL);
     const uint64_t longest = is_calm(service, now) ? CALM_INTERVAL : ALERT_INTERVAL;
-    metrics_file_tick(publisher_metrics(service->publisher),
-                      &(struct daemon_vitals){open_hangs_count(service->open_hangs),
-                                              service->lost_records, service->cost.cpu_used,
-                                              service->scanned_at_us},
-                      now);
+    struct daemon_vitals vitals = {.lost_records = service->lost_records,
+                                   .cpu_us = service->cost.cpu_used,
+                                   .scanned_at_us = service->scanned_at_us};
+    open_hangs_list(service->open_hangs, now, &vitals.hangs);
+    metrics_file_tick(publisher_metrics(service->publisher), &vitals, now);
+    if (vitals.hangs.count && service->options.on_hang)
+        service->options.on_hang(service->options.context);
+    VEC_FREE(&vitals.hangs);
     timer_advance(timer, now + MIN(wanted, longest));
     return 0;
 }
@@ -110,6 +115,8 @@ void scans_describe_daemon(void *context, struct node *node)
     struct service *service = context;
     node->time_us = service->scanned_at_us;
     node->lost_records = service->lost_records;
+    probes_drain(service->probes);
+    node->is_reporting = deaths_are_pending(service->deaths);
     node->own_cpu_ppm = service->cost.cpu_ppm;
     node->own_memory_kib = own_memory_kib();
     service->viewed_at = clock_monotonic();

@@ -20,7 +20,8 @@ static int on_events(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint3
 static void on_child_exit(void *context, pid_t pid, int status)
 {
     struct service *service = context;
-    hook_reap(publisher_hook(service->publisher), pid, status);
+    for (enum hook_kind kind = 0; kind < HOOK_KINDS; kind++)
+        hook_reap(publisher_hook(service->publisher, kind), pid, status);
     if (service->options.on_child_exit)
         service->options.on_child_exit(service->options.context, pid, status);
 }
@@ -76,7 +77,8 @@ static bool is_reading_crashes(const struct service *service)
 
 static bool is_running_hook(const struct service *service)
 {
-    return hook_is_busy(publisher_hook(service->publisher));
+    return hook_is_busy(publisher_hook(service->publisher, HOOK_ON_INCIDENT)) ||
+           hook_is_busy(publisher_hook(service->publisher, HOOK_ON_LASTING_HANG));
 }
 
 static void add_process_parts(struct service *service)
@@ -235,6 +237,18 @@ void service_reconfigure(struct service *service, struct config *config)
 sd_event *service_loop(const struct service *service)
 {
     return service->loop;
+}
+
+void service_list_processes(struct service *service, id_list *pids)
+{
+    scans_find_new_processes(service);
+    probes_drain(service->probes);
+    VEC_FOREACH(each, &service->table.processes) {
+        const struct watched_process *process = *each;
+        if (!process->has_exited && process->pid != (uint32_t)getpid() &&
+            !workers_own(service->workers, &process->sample))
+            VEC_PUSH(pids, (struct id){process->pid});
+    }
 }
 
 const struct recent *service_recent(const struct service *service)

@@ -6,6 +6,7 @@
 
 #include "config/config.h"
 #include "journal/sink.h"
+#include "model/observation.h"
 #include "service/publish/recent.h"
 
 struct service_options {
@@ -15,6 +16,8 @@ struct service_options {
     const char *socket_path; /* NULL for no control socket */
     /* Called for each child that is not a worker. */
     void (*on_child_exit)(void *context, pid_t pid, int status);
+    /* Called after each scan while a hang's alarm is open. */
+    void (*on_hang)(void *context);
     void *context;
 };
 
@@ -31,6 +34,9 @@ DEFINE_POINTER_CLEANUP(struct service *, service_close)
 void service_reconfigure(struct service *service, struct config *config);
 
 sd_event *service_loop(const struct service *service);
+
+/* Appends the pids of the live processes that it watches, as of now, without its own. */
+void service_list_processes(struct service *service, id_list *pids);
 const struct recent *service_recent(const struct service *service);
 
 /* Runs until service_stop(), and then for long enough to report the crashes that it has seen. */

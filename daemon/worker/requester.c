@@ -49,6 +49,8 @@ int requester_relay_journal(struct cursor records, int client_fd)
         .since_us = request.since_us,
         .until_us = request.until_us,
         .latest = request.latest,
+        .pid = request.pid,
+        .priorities = request.priorities,
         .id_prefix = request.id,
         .job = request.job,
         .kind = request.incident_kind,

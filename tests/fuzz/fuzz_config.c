@@ -53,7 +53,7 @@ static void describe(struct text *text, const struct config *config)
                 config->watch_hangs, config->watch_crashes, config->watch_loads,
                 config->watch_kernel_log, config->quote_stderr, config->admin_group,
                 string_or(config->metrics_path, ""));
-    VEC_FOREACH(word, &config->hook_command)
+    VEC_FOREACH(word, &config->hooks[HOOK_ON_INCIDENT].command)
         text_format(text, "\n%s", *word);
     VEC_FOREACH(selector, &config->selectors)
         text_format(text, "\n%s %u", string_or(selector->pattern, ""), selector->first_uid);

@@ -2,7 +2,7 @@
 #include <json-c/json.h>
 
 #include "cli/job/job_text.h"
-#include "cli/tally.h"
+#include "cli/list/tally.h"
 #include "fuzz.h"
 #include "journal/stored.h"
 
@@ -45,6 +45,7 @@ static void check_job(struct sightings *sightings, struct text_style style)
 {
     AUTO(job_overview_clear) struct job_overview job = {.id = string_copy("8841")};
     AUTO_TEXT struct text text = {0};
+    story_condense(&job.story);
     job_overview_merge(&job, sightings);
     report_job(&text, &job, style);
     REQUIRE(is_plain_text(text.data));

@@ -2,17 +2,21 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "cli/cli.h"
+#include "cli/job/choice.h"
 #include "cli/job/job_text.h"
 #include "cli/query.h"
 #include "journal/stored.h"
 
 static const char help[] =
-    "usage: mlmon job [OPTION...] ID\n"
+    "usage: mlmon job [OPTION...] [ID]\n"
     "\n"
-    "Merges the stacks of a job's ranks into one tree, and names the odd rank and its host, the\n"
-    "first failure, and the ranks that left no record. Give -D the journals of all its hosts.\n"
+    "Tells what failed first in a job and what followed, names the odd rank, and merges the\n"
+    "ranks' stacks into one tree. Give -D the journals of all its hosts. With no ID it is your\n"
+    "latest job in trouble, or for root anybody's.\n"
     "\n"
-    "      --full            every frame and rank, with whole names and paths\n" QUERY_COMMON_HELP;
+    "      --pid PID         the job of this process, live or dead\n"
+    "      --full            every event, frame and rank, with whole names and "
+    "paths\n" QUERY_COMMON_HELP;
 
 /* Explains a failure itself. */
 static bool read_job(const struct query *query, struct job_overview *job,
@@ -35,10 +39,12 @@ static bool read_job(const struct query *query, struct job_overview *job,
         job->uid = uid;
         AUTO(stored_clear) struct stored_incident stored = stored_read(reader, &row);
         AUTO(incident_clear) struct incident incident = {0};
-        if (stored_parse(&stored, &incident))
-            sightings_add(sightings, &incident, query->full);
-        else
+        if (!stored_parse(&stored, &incident)) {
             damaged++;
+            continue;
+        }
+        sightings_add(sightings, &incident, query->full);
+        story_add(&job->story, &incident);
     }
     if (damaged)
         VEC_PUSH(&job->remarks,
@@ -67,19 +73,24 @@ int verb_job(int argc, char **argv)
     int status;
     if (!query_parse(&query, argc, argv, help, &status))
         return status;
-    if (optind == argc || !*argv[optind])
-        return cli_usage_error(argv[0], "give the job's ID");
+    if (optind < argc && !*argv[optind])
+        return cli_usage_error(argv[0], "the ID is empty");
+    if (optind < argc && filter->pid)
+        return cli_usage_error(argv[0], "give an ID or --pid, not both");
     if (optind + 1 < argc)
         return cli_usage_error(argv[0], "job takes one ID, but '%s' follows it", argv[optind + 1]);
     /* Ranks that these hid would seem to have left no record. */
-    if (filter->job || filter->kind || filter->host || filter->latest)
-        return cli_usage_error(argv[0], "job takes no --job, --kind, --host or -n");
+    if (filter->job || filter->kind || filter->host || filter->latest || filter->priorities)
+        return cli_usage_error(argv[0], "job takes no --job, --kind, --host, -p or -n");
 
-    AUTO(job_overview_clear) struct job_overview job = {.id = string_printable(argv[optind])};
+    AUTO(job_overview_clear)
+    struct job_overview job = {.id = optind < argc ? string_printable(argv[optind])
+                                                   : job_choose(&query)};
     AUTO(sightings_clear) struct sightings sightings = {0};
     filter->job = job.id;
-    if (!read_job(&query, &job, &sightings))
+    if (!job.id || !read_job(&query, &job, &sightings))
         return EXIT_FAILURE;
+    story_condense(&job.story);
     job_overview_merge(&job, &sightings);
     return print_job(&query, &job);
 }

@@ -33,6 +33,7 @@ static const struct field job_overview_fields[] = {
     FIELD(job_overview, first_failure, OBJECT, .schema = &sighting_schema),
     FIELD(job_overview, missing, LIST, .schema = &rank_set_schema),
     FIELD(job_overview, recovered, OBJECT, .schema = &rank_set_schema),
+    FIELD(job_overview, story, LIST, .schema = &event_schema, .always = true),
     FIELD(job_overview, tree, LIST, .schema = &branch_schema, .always = true),
     FIELD(job_overview, remarks, STRING_LIST),
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/job/sightings.h"
+#include "cli/job/story.h"
 
 struct rank_set {
     char *ranks; /* "0, 2-7" */
@@ -22,12 +23,13 @@ struct job_overview {
     struct sighting odd, first_failure; /* with no `id` if there is none */
     VEC(struct rank_set) missing;       /* a `host` is that of the ranks on both sides */
     struct rank_set recovered;
+    event_list story;
     VEC(struct branch) tree;
     string_list remarks;
 };
 
 extern const struct schema job_overview_schema;
 
-/* Fills in all but the id and the uid, and reorders the sightings. */
+/* Fills in all but the id, the uid and the story, and reorders the sightings. */
 void job_overview_merge(struct job_overview *job, struct sightings *sightings);
 void job_overview_clear(struct job_overview *job);

@@ -5,6 +5,7 @@
 #define MAX_RANGES 16
 #define MAX_BRANCH_FRAMES 40
 #define MAX_INDENT 40
+#define MAX_EVENTS 12 /* the first and the last half of these are shown */
 
 static void add_rank_set(struct text *text, const struct rank_set *set, struct text_style style)
 {
@@ -21,20 +22,25 @@ static void add_title(struct text *text, const struct job_overview *job, struct 
     paint(text, style.colour, PAINT_STRONG, "Job %s", job->id);
     if (job->step)
         text_format(text, " step %s", job->step);
-    text_format(text, " of uid %u: records of %u", job->uid, job->rank_count);
+    text_format(text, " of uid %u", job->uid);
+    if (!job->rank_count) {
+        text_add(text, "\n");
+        return;
+    }
+    text_format(text, ": records of %u", job->rank_count);
     if (job->world_size)
         text_format(text, " of %u", job->world_size);
     text_format(text, " rank%s, from %u host%s\n", plural(job->world_size ?: job->rank_count),
                 job->host_count, plural(job->host_count));
 }
 
-static void add_who(struct text *text, const struct sighting *sighting)
+static void add_who(struct text *text, const char *rank, const char *host, uint32_t pid)
 {
-    if (sighting->rank)
-        text_format(text, "rank %s on ", sighting->rank);
-    text_add(text, sighting->host);
-    if (sighting->pid)
-        text_format(text, ", pid %u", sighting->pid);
+    if (rank)
+        text_format(text, "rank %s on ", rank);
+    text_add(text, string_or(host, "an unknown host"));
+    if (pid)
+        text_format(text, ", pid %u", pid);
 }
 
 static void add_findings(struct text *text, const struct job_overview *job)
@@ -42,7 +48,7 @@ static void add_findings(struct text *text, const struct job_overview *job)
     const struct sighting *odd = &job->odd, *first = &job->first_failure;
     if (odd->id) {
         text_add(text, "Odd:       ");
-        add_who(text, odd);
+        add_who(text, odd->rank, odd->host, odd->pid);
         text_format(text, ". mlmon show %.*s\n", SHORT_ID_LENGTH, odd->id);
         if (odd->why)
             text_format(text, "Why:       %s\n", odd->why);
@@ -53,7 +59,7 @@ static void add_findings(struct text *text, const struct job_overview *job)
     if (first->id) {
         text_format(text, "First:     %s (%s) at %s: ", incident_kind_names[first->kind],
                     string_or(first->cause, "no cause"), report_time(first->time_us, true).text);
-        add_who(text, first);
+        add_who(text, first->rank, first->host, first->pid);
         text_format(text, ". mlmon show %.*s\n", SHORT_ID_LENGTH, first->id);
     }
 }
@@ -71,6 +77,39 @@ static void add_missing(struct text *text, const struct job_overview *job, struc
             text_format(text, " (probably on %s)", gap->host);
     }
     text_add(text, shown < job->missing.count ? ", ...\n" : "\n");
+}
+
+static void add_event(struct text *text, const struct event *event, struct text_style style)
+{
+    text_format(text, "%s  ", report_time(event->time_us, false).text);
+    paint(text, style.colour, event->is_alarm ? PAINT_ALARM : PAINT_NOTE, "%s %s (%s)",
+          incident_kind_names[event->kind], event->is_alarm ? "alarm" : "note",
+          string_or(event->cause, "no cause"));
+    text_add(text, ": ");
+    add_who(text, event->rank, event->host, event->pid);
+    text_format(text, ". mlmon show %.*s\n", SHORT_ID_LENGTH, string_or(event->id, ""));
+    if (event->why)
+        text_format(text, "  Why:  %s\n", event->why);
+    if (event->look)
+        text_format(text, "  Look: %s\n", event->look);
+    if (event->more)
+        text_format(text, "  And %u more of this kind and cause%s%s\n", event->more,
+                    event->more_ranks ? ", from rank " : "", string_or(event->more_ranks, ""));
+}
+
+static void add_story(struct text *text, const event_list *story, struct text_style style)
+{
+    const size_t hidden =
+        style.full || story->count <= MAX_EVENTS + 1 ? 0 : story->count - MAX_EVENTS;
+    if (story->count)
+        text_add(text, "\nWhat happened, in order:\n");
+    for (size_t i = 0; i < story->count; i++) {
+        if (hidden && i == MAX_EVENTS / 2) {
+            text_format(text, "... %zu more, which --full shows\n", hidden);
+            i += hidden;
+        }
+        add_event(text, &story->items[i], style);
+    }
 }
 
 static void add_branch(struct text *text, const struct branch *branch, struct text_style style)
@@ -108,6 +147,7 @@ void report_job(struct text *text, const struct job_overview *job, struct text_s
     }
     VEC_FOREACH(remark, &job->remarks)
         text_format(text, "Note:      %s\n", *remark);
+    add_story(text, &job->story, style);
     if (job->tree.count)
         text_add(text, "\nStacks, outermost frame first:\n");
     VEC_FOREACH(branch, &job->tree)

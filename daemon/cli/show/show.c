@@ -11,8 +11,8 @@
 static const char help[] =
     "usage: mlmon show [OPTION...] [ID]\n"
     "\n"
-    "Prints an incident with every thread's stack: the latest, or the one whose id starts with\n"
-    "ID. 'mlmon list' gives the ids.\n"
+    "Prints an incident with every thread's stack: the latest that matches, or the one whose\n"
+    "id starts with ID. 'mlmon list' gives the ids.\n"
     "\n"
     "      --debuginfod      fill in names and lines from the servers of DEBUGINFOD_URLS\n"
     "      --full            every frame, with whole names, paths, offsets and build "

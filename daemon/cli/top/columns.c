@@ -6,6 +6,9 @@
 #include "base/clock.h"
 #include "cli/top/names.h"
 
+/* About one scan. */
+#define JUST_NOW (5 * SECOND)
+
 #define DEFINE_CELL(name)                                                                          \
     static struct cell name(const struct node_row *row, UNUSED const struct activities *activities)
 
@@ -36,9 +39,11 @@ DEFINE_CELL(state_cell)
         [ROW_WAITING] = {NULL, PAINT_NOTE}, [ROW_DISK] = {NULL, PAINT_NOTE},
         [ROW_HUNG] = {"HUNG", PAINT_ALARM}, [ROW_DEADLOCK] = {"DEADLOCK", PAINT_ALARM},
     };
+    /* Trouble comes first, then jobs, and then the rest. */
+    const uint64_t group = row->state > ROW_WORKING ? 2 : row->is_job;
     return (struct cell){
-        string_copy(string_or(looks[row->state].name, row_state_names[row->state])), row->state,
-        looks[row->state].paint};
+        string_copy(string_or(looks[row->state].name, row_state_names[row->state])),
+        group * ARRAY_SIZE(looks) + row->state, looks[row->state].paint};
 }
 
 DEFINE_CELL(threads_cell)
@@ -73,10 +78,20 @@ DEFINE_CELL(wait_cell)
     return (struct cell){wait ? string_copy(duration_format(wait).text) : NULL, wait};
 }
 
+DEFINE_CELL(progress_cell)
+{
+    const uint64_t age = row->progress_age_ms * MILLISECOND;
+    if (!row->identity.job_id && !row->reason)
+        return (struct cell){0};
+    if (age < JUST_NOW && !row->reason)
+        return (struct cell){string_copy("now"), 0, PAINT_FAINT};
+    return (struct cell){string_format("%s ago", duration_format(age).text), age};
+}
+
 DEFINE_CELL(job_cell)
 {
     const struct identity *identity = &row->identity;
-    return (struct cell){string_copy(identity->job ?: identity->pod ?: identity->container)};
+    return (struct cell){string_copy(identity_job_label(identity) ?: identity->job_id ?: identity->pod ?: identity->container)};
 }
 
 DEFINE_CELL(rank_cell)
@@ -100,7 +115,10 @@ DEFINE_CELL(gpu_cell)
 
 DEFINE_CELL(command_cell)
 {
-    return (struct cell){names_command(row), .paint = row->is_job ? PAINT_STRONG : PAINT_PLAIN};
+    char *command = names_command(row);
+    if (row->own_line)
+        string_replace(&command, string_format("%s in %s", row->own_line, command));
+    return (struct cell){command, .paint = row->is_job ? PAINT_STRONG : PAINT_PLAIN};
 }
 
 DEFINE_CELL(reason_cell)
@@ -112,15 +130,16 @@ const struct column columns[COLUMN_COUNT] = {
     [COLUMN_PID] = {"PID", pid_cell, .is_number = true},
     [COLUMN_USER] = {"USER", user_cell, .max_width = 10, .min_screen_width = 50},
     [COLUMN_STATE] = {"STATE", state_cell},
-    [COLUMN_THREADS] = {"THR", threads_cell, .is_number = true, .min_screen_width = 60},
-    [COLUMN_RUNNING] = {"RUN", running_cell, .is_number = true, .min_screen_width = 100},
-    [COLUMN_BLOCKED] = {"BLK", blocked_cell, .is_number = true, .min_screen_width = 100},
-    [COLUMN_CPU] = {"CPU%", cpu_cell, .is_number = true, .min_screen_width = 60},
-    [COLUMN_ACTIVITY] = {"ACTIVITY", activity_cell, .min_screen_width = 76},
-    [COLUMN_WAIT] = {"WAIT", wait_cell, .is_number = true},
+    [COLUMN_PROGRESS] = {"PROGRESS", progress_cell, .is_number = true},
     [COLUMN_JOB] = {"JOB", job_cell, .max_width = 12, .min_screen_width = 76},
-    [COLUMN_RANK] = {"RANK", rank_cell, .is_number = true, .min_screen_width = 60},
-    [COLUMN_GPU] = {"GPU", gpu_cell, .max_width = 8, .min_screen_width = 76},
+    [COLUMN_RANK] = {"RANK", rank_cell, .is_number = true, .max_width = 9, .min_screen_width = 60},
+    [COLUMN_GPU] = {"GPU", gpu_cell, .max_width = 8, .min_screen_width = 100},
+    [COLUMN_THREADS] = {"THR", threads_cell, .is_number = true, .min_screen_width = 100},
+    [COLUMN_RUNNING] = {"RUN", running_cell, .is_number = true, .min_screen_width = 140},
+    [COLUMN_BLOCKED] = {"BLK", blocked_cell, .is_number = true, .min_screen_width = 140},
+    [COLUMN_CPU] = {"CPU%", cpu_cell, .is_number = true, .min_screen_width = 76},
+    [COLUMN_ACTIVITY] = {"ACTIVITY", activity_cell, .min_screen_width = 110},
+    [COLUMN_WAIT] = {"WAIT", wait_cell, .is_number = true, .min_screen_width = 140},
     [COLUMN_COMMAND] = {"COMMAND", command_cell},
-    [COLUMN_REASON] = {"REASON", reason_cell, .min_screen_width = 76},
+    [COLUMN_REASON] = {"REASON", reason_cell, .min_screen_width = 180},
 };

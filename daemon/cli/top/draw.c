@@ -9,7 +9,7 @@
 #include "cli/top/table.h"
 
 #define HEADER_ROWS 3
-#define REASON_ROWS 2
+#define REASON_ROWS 3
 #define MIN_TABLE_ROWS 6
 
 /* Rows of the screen. */
@@ -85,7 +85,7 @@ static void draw_processes(struct view *view, struct area area)
     }
 }
 
-/* A reason seldom fits its column. */
+/* A reason fits its column only on a very wide screen. */
 static void draw_reason(const struct node_row *row, struct area area)
 {
     AUTO_TEXT struct text text = {0};
@@ -151,8 +151,9 @@ static void draw_footer(const struct view *view, size_t row)
         paint(&line, false, PAINT_PLAIN, "Enter keep  Esc clear  Filter: %s_",
               string_or(view->arrangement.filter.data, ""));
     else
-        text_format(&line, "Enter open  Tab %s  s sort  / filter  t tree  p pause  ? help  q quit",
-                    view->is_in_incidents ? "processes" : "incidents");
+        text_format(&line, "Enter open  Tab %s  a %s  s sort  / filter  ? help  q quit",
+                    view->is_in_incidents ? "table" : "incidents",
+                    view->arrangement.is_by_process ? "jobs" : "all processes");
     put(row, &line, BAR_TITLES);
 }
 

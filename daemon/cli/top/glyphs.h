@@ -1,4 +1,4 @@
-/* Measures, cuts and wraps painted text (report/paint.h) by the cells that it takes on a terminal.
+/* Measures, cuts and wraps painted text (format/paint.h) by the cells that it takes on a terminal.
  */
 #pragma once
 

@@ -127,6 +127,9 @@ static void on_list_key(struct view *view, int key)
     case 'I':
         view->arrangement.is_reversed = !view->arrangement.is_reversed;
         break;
+    case 'a':
+        view->arrangement.is_by_process = !view->arrangement.is_by_process;
+        break;
     case 't':
     case KEY_F(5):
         view->arrangement.is_tree = !view->arrangement.is_tree;

@@ -1,6 +1,5 @@
 #include "cli/top/listing.h"
 
-#include "cli/top/names.h"
 #include "cli/top/process_tree.h"
 
 static void entry_clear(struct entry *entry)
@@ -18,11 +17,10 @@ static bool matches(const struct entry *entry, const struct text *filter)
     return false;
 }
 
-static int compare_worst_first(const struct node_row *a, const struct node_row *b)
+static int compare_equal_states(const struct node_row *a, const struct node_row *b)
 {
-    return COMPARE(b->state, a->state)
-               ?: COMPARE(b->longest_wait_ms, a->longest_wait_ms)
-                      ?: COMPARE(b->is_job, a->is_job) ?: COMPARE(a->pid, b->pid);
+    return COMPARE(b->longest_wait_ms, a->longest_wait_ms)
+               ?: COMPARE(b->is_job, a->is_job) ?: COMPARE(a->pid, b->pid);
 }
 
 static int compare_entries(const void *first, const void *second, void *context)
@@ -34,7 +32,8 @@ static int compare_entries(const void *first, const void *second, void *context)
     if (!order && !columns[arrangement->sort].is_number)
         order = strcmp(string_or(left->text, ""), string_or(right->text, ""));
     if (!order)
-        order = compare_worst_first(a->row, b->row);
+        order = COMPARE(b->cells[COLUMN_STATE].weight, a->cells[COLUMN_STATE].weight)
+                    ?: compare_equal_states(a->row, b->row);
     return arrangement->is_reversed ? -order : order;
 }
 
@@ -42,7 +41,6 @@ void listing_fill(entry_list *entries, const struct node *node, const struct act
                   const struct arrangement *arrangement)
 {
     listing_clear(entries);
-    names_follow(node);
     VEC_FOREACH(row, &node->rows) {
         struct entry entry = {.row = row};
         for (size_t i = 0; i < COLUMN_COUNT; i++)

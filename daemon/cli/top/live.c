@@ -92,10 +92,10 @@ static void loop(struct live *live, int signal_fd)
     }
 }
 
-int live_run(const char *socket_path, struct node first, bool colour)
+int live_run(const char *socket_path, struct node first, bool is_by_process, bool colour)
 {
     struct live live = {socket_path, .refresh_at = clock_monotonic() + REFRESH_INTERVAL,
-                        .view.arrangement.sort = COLUMN_STATE};
+                        .view.arrangement = {.sort = COLUMN_STATE, .is_by_process = is_by_process}};
     static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     sigset_t blocked, before;
     sigemptyset(&blocked);

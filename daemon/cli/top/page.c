@@ -11,9 +11,10 @@ static const char help[] =
     "Keys\n"
     "  arrows, j k, PgUp PgDn, Home End   move\n"
     "  Enter     open the process or the incident    Esc      go back\n"
-    "  Tab       processes or incidents              i        the row's last report\n"
+    "  Tab       the table or incidents              i        the row's last report\n"
     "  s F6 < >  sort by another column              I        reverse the order\n"
     "  / F4      filter by any column                t F5     tree\n"
+    "  a         a row for each process or job\n"
     "  p Space   pause                               q F10    quit\n"
     "  r         read an open process again          f        all of its frames\n"
     "\n"
@@ -27,6 +28,8 @@ static const char help[] =
     "  working   uses a CPU\n"
     "  idle      has nothing to do\n"
     "\n"
+    "A job's PID is the process to look at first. PROGRESS is when it last got\n"
+    "anywhere. In trouble, its own line of code comes before the command.\n"
     "THR, RUN and BLK count all, running and blocked threads. WAIT is the longest\n"
     "wait that is not idle. ACTIVITY is recent use of CPU; a full bar is one CPU.\n";
 

@@ -1,13 +1,14 @@
 #include "cli/top/plain.h"
 
 #include "base/clock.h"
+#include "cli/top/job_rows.h"
 #include "cli/top/names.h"
 #include "cli/top/summary.h"
 #include "cli/top/table.h"
 
 #define NAMES_POLL (10 * MILLISECOND)
 
-static void add_processes(struct text *text, const struct node *node, bool colour)
+static void add_rows(struct text *text, const struct node *node, bool colour)
 {
     const struct activities no_history = {0};
     const struct arrangement worst_first = {.sort = COLUMN_STATE};
@@ -27,13 +28,16 @@ static void add_processes(struct text *text, const struct node *node, bool colou
     }
 }
 
-void plain_add_node(struct text *text, const struct node *node, bool colour)
+void plain_add_node(struct text *text, const struct node *node, bool is_by_process, bool colour)
 {
+    AUTO(node_clear) struct node jobs = {0};
+    job_rows_fold(node, &jobs);
+    names_follow(node);
     summary_add_host(text, node, colour);
     text_add(text, "\n");
     summary_add_counts(text, node, colour);
     text_add(text, "\n\n");
-    add_processes(text, node, colour);
+    add_rows(text, is_by_process ? node : &jobs, colour);
     if (!node->incidents.count)
         return;
     text_add(text, "\n");

@@ -4,4 +4,4 @@
 #include "base/text.h"
 #include "model/node.h"
 
-void plain_add_node(struct text *text, const struct node *node, bool colour);
+void plain_add_node(struct text *text, const struct node *node, bool is_by_process, bool colour);

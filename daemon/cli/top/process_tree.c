@@ -11,17 +11,11 @@ struct member {
     bool is_linked, is_placed;
 };
 
-static int compare_pid(const void *pid, const void *row)
-{
-    return COMPARE(*(const uint32_t *)pid, ((const struct node_row *)row)->pid);
-}
-
 static void link_with_ancestors(struct member *member, struct member *members, struct member *root,
                                 const struct node *node)
 {
     while (!member->is_linked) {
-        const struct node_row *row =
-            VEC_SEARCH(&node->rows, &member->entry->row->parent_pid, compare_pid);
+        const struct node_row *row = node_find_row(node, member->entry->row->parent_pid);
         struct member *parent = row ? &members[row - node->rows.items] : root;
         if (!parent->entry)
             parent = root;

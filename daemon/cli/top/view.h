@@ -10,9 +10,9 @@ struct selection {
 };
 
 struct view {
-    struct node node;
-    char *problem; /* why the node is out of date */
-    struct activities activities;
+    struct node node, jobs; /* the second has only rows, one for each job */
+    char *problem;          /* why the node is out of date */
+    struct activities activities, job_activities;
     struct arrangement arrangement;
     entry_list entries;
     struct selection process, incident;

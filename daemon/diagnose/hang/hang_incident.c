@@ -80,6 +80,8 @@ static void close_hang(struct incident *incident, const struct incident *hang,
     incident->hang_id = string_copy(hang->id);
     incident->fingerprint = string_copy(hang->fingerprint);
     incident->look = string_copy(hang->look);
+    incident->gpu_count = hang->gpu_count;
+    incident->gpu_seconds = (incident->duration_ms * hang->gpu_count + 500) / 1000;
     verdict_finish(incident, kind);
 }
 

@@ -46,21 +46,23 @@ static void add_row(const struct control_needs *needs, const struct peer *peer,
 {
     struct node_row row = row_of(process, clock_monotonic());
     identities_complete(needs->identities, process, row.uid, &row.identity);
-    uint64_t began_at;
-    const struct incident *hang = open_hangs_find(needs->open_hangs, process->pid, &began_at);
+    const struct open_hang *open = open_hangs_find(needs->open_hangs, process->pid);
+    const struct incident *hang = open ? &open->incident : NULL;
     /* A hang that it shares with a setuid relative tells of that one's stacks. */
     if (hang && peer_may_see(peer, row.uid, incident_is_privileged(hang))) {
-        node->open_hangs += incident_subject(hang)->pid == process->pid;
+        row.is_blamed = incident_subject(hang)->pid == process->pid;
+        node->open_hangs += row.is_blamed;
         row.state = process->is_paused                       ? ROW_PAUSED
                     : hang->confidence == CONFIDENCE_CERTAIN ? ROW_DEADLOCK
                                                              : ROW_HUNG;
-        row.longest_wait_ms = (clock_monotonic() - began_at) / MILLISECOND;
+        row.longest_wait_ms = (clock_monotonic() - open->began_at) / MILLISECOND;
+        row.progress_age_ms = row.longest_wait_ms;
+        string_replace(&row.own_line, string_copy(open->own_line));
         row.incident_id = string_copy(hang->id);
         string_replace(&row.reason, string_copy(hang->why));
     }
     if (!row.incident_id)
         row.incident_id = string_copy(latest_incident_of(process, node));
-    node->jobs += row.is_job;
     node->threads += row.threads;
     VEC_PUSH(&node->rows, row);
 }
@@ -82,4 +84,9 @@ void node_view(const struct control_needs *needs, const struct peer *peer, struc
             (node->rows.count < MAX_QUIET_ROWS || process->is_job || process->hang_count))
             add_row(needs, peer, process, node);
     }
+    AUTO(string_list_clear) string_list job_ids = {0};
+    VEC_FOREACH(row, &node->rows)
+        if (row->identity.job_id)
+            string_list_add(&job_ids, string_copy(row->identity.job_id));
+    node->jobs = job_ids.count;
 }

@@ -45,10 +45,14 @@ struct node_row row_of(const struct watched_process *process, uint64_t now)
         .cpu_permille = process->cpu_permille,
     };
     const char *reason = NULL;
+    uint64_t progressed_at = process->first_seen;
     VEC_FOREACH(thread, &process->threads) {
         if (thread->state == THREAD_EXITING)
             continue;
         const struct thread_view view = view_thread(process, thread);
+        /* In a helper thread, a heartbeat is no progress. */
+        progressed_at = MAX(progressed_at,
+                            thread->tid == process->pid ? thread->progressed_at : thread->busy_at);
         row.threads++;
         row.running += thread->state == THREAD_RUNNING;
         row.blocked += thread->state == THREAD_SLEEPING || thread->state == THREAD_DISK;
@@ -64,6 +68,8 @@ struct node_row row_of(const struct watched_process *process, uint64_t now)
         row.state = ROW_PAUSED;
         reason = "stopped, traced or frozen";
     }
+    row.progress_age_ms = (now - MIN(now, progressed_at)) / MILLISECOND;
     row.reason = string_copy(reason);
+    row.own_line = reason && reason == process->note.why ? string_copy(process->noted_line) : NULL;
     return row;
 }

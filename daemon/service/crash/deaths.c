@@ -252,10 +252,15 @@ void deaths_tick(struct deaths *deaths)
     storms_settle(deaths->storms, false);
 }
 
+bool deaths_are_pending(const struct deaths *deaths)
+{
+    return deaths->collecting.count || death_queue_is_busy(deaths->queue);
+}
+
 bool deaths_hurry(struct deaths *deaths)
 {
     storms_settle(deaths->storms, true);
-    return deaths->collecting.count || death_queue_is_busy(deaths->queue);
+    return deaths_are_pending(deaths);
 }
 
 struct deaths *deaths_new(const struct crash_needs *needs)

@@ -16,5 +16,8 @@ void deaths_mark_exit(struct deaths *deaths, struct watched_process *process);
 /* Call after each scan. */
 void deaths_tick(struct deaths *deaths);
 
+/* Whether any has been seen and is not reported yet. */
+bool deaths_are_pending(const struct deaths *deaths);
+
 /* For stopping: holds no crash back any longer. Returns whether any is still to be reported. */
 bool deaths_hurry(struct deaths *deaths);

@@ -24,6 +24,9 @@ static const struct field open_hang_fields[] = {
     FIELD(open_hang, subject_start_ns, HEX),
     FIELD(open_hang, waiters, LIST, .schema = &waiter_schema),
     FIELD(open_hang, began_at, U64),
+    FIELD(open_hang, raised_at, U64),
+    FIELD(open_hang, own_line, STRING),
+    FIELD(open_hang, has_lasted, BOOL),
 };
 static DEFINE_SCHEMA(open_hang);
 

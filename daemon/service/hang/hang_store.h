@@ -15,7 +15,9 @@ struct open_hang {
     struct incident incident; /* with its subject alone, and no threads or stacks */
     uint64_t job_key, subject_start_ns;
     VEC(struct waiter) waiters;
-    uint64_t began_at;
+    uint64_t began_at, raised_at;
+    char *own_line;  /* of the job's code */
+    bool has_lasted; /* the hook for that has had it */
 
     /* These are not in the file. */
     uint64_t still_at, moved_at;

@@ -5,13 +5,15 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "diagnose/hang/hang.h"
+#include "diagnose/look_line.h"
 #include "model/signals.h"
-#include "service/hang/hang_store.h"
 #include "service/hang/suspects.h"
 
 /* One scan can catch a thread that is only handling a signal. */
 #define SCANS_TO_RECOVER 2
 #define SAVED_AT_ONCE 16
+/* After a restart, long enough to see that a hang has recovered meanwhile. */
+#define SETTLING_TIME (10 * SECOND)
 
 struct open_hangs {
     const struct table *table;
@@ -19,6 +21,7 @@ struct open_hangs {
     struct hang_store store;
     char *path;
     bool has_changed; /* since it was saved */
+    uint64_t restored_at;
 };
 
 struct open_hangs *open_hangs_new(const struct table *table, struct publisher *publisher)
@@ -76,6 +79,26 @@ static struct watched_thread *find_thread(const struct open_hangs *hangs, uint32
     return process ? table_find_thread(process, tid) : NULL;
 }
 
+static char *own_line_of(const struct incident *incident)
+{
+    const struct thread_id *culprit = incident->culprits.items;
+    const struct process *process = incident_find_process(incident, culprit->pid);
+    return process ? stack_script_line(
+                         process_stack_of(process, process_find_thread(process, culprit->tid)))
+                   : NULL;
+}
+
+static uint32_t count_gpus(const struct table *table, uint32_t pid, uint64_t job_key)
+{
+    id_list minors = {0};
+    VEC_FOREACH(process, &table->processes)
+        if ((*process)->job_key == job_key || (*process)->pid == pid)
+            VEC_FOREACH(gpu, &(*process)->placement.gpus)
+                id_list_add(&minors, gpu->minor);
+    free(minors.items);
+    return minors.count;
+}
+
 void open_hangs_report(struct open_hangs *hangs, struct incident *incident,
                        const thread_id_list *waiters, uint64_t job_key)
 {
@@ -85,9 +108,11 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident,
         return;
     struct watched_process *process = table_find(hangs->table, culprit->pid);
     incident->id = hang_id(incident, process, thread);
+    incident->gpu_count = count_gpus(hangs->table, process->pid, job_key);
     process->hang_count++;
     if (!incident_is_alarm(incident)) {
         table_remember(process, &process->note, thread->tid, string_copy(incident->why));
+        string_replace(&process->noted_line, own_line_of(incident));
         publish(hangs->publisher, incident);
         return;
     }
@@ -98,6 +123,8 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident,
                                  .job_key = job_key,
                                  .subject_start_ns = process->sample.start_ns,
                                  .began_at = now - MIN(now, incident->duration_ms * MILLISECOND),
+                                 .raised_at = now,
+                                 .own_line = own_line_of(incident),
                                  .still_at = now,
                              });
     VEC_FOREACH(id, waiters)
@@ -106,6 +133,7 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident,
                      (struct waiter){id->pid, id->tid,
                                      table_find(hangs->table, id->pid)->sample.start_ns,
                                      thread->place});
+    publisher_stamp(incident);
     keep_outline(incident, &hang->incident);
     hangs->has_changed = true;
     /* A few are saved before they are logged; a flood waits for the next scan. */
@@ -122,22 +150,19 @@ bool open_hangs_cover(const struct open_hangs *hangs, uint64_t job_key)
     return false;
 }
 
-const struct incident *open_hangs_find(const struct open_hangs *hangs, uint32_t pid,
-                                       uint64_t *began_at)
+const struct open_hang *open_hangs_find(const struct open_hangs *hangs, uint32_t pid)
 {
-    VEC_FOREACH(hang, &hangs->store.hangs) {
-        VEC_FOREACH(culprit, &hang->incident.culprits) {
-            *began_at = hang->began_at;
+    VEC_FOREACH(hang, &hangs->store.hangs)
+        VEC_FOREACH(culprit, &hang->incident.culprits)
             if (culprit->pid == pid)
-                return &hang->incident;
-        }
-    }
+                return hang;
     return NULL;
 }
 
-size_t open_hangs_count(const struct open_hangs *hangs)
+void open_hangs_list(const struct open_hangs *hangs, uint64_t now, standing_hang_list *list)
 {
-    return hangs->store.hangs.count;
+    VEC_FOREACH(hang, &hangs->store.hangs)
+        VEC_PUSH(list, (struct standing_hang){&hang->incident, now - MIN(now, hang->began_at)});
 }
 
 void open_hangs_list_culprits(const struct open_hangs *hangs, thread_id_list *culprits)
@@ -205,6 +230,38 @@ void open_hangs_tick(struct open_hangs *hangs)
     save(hangs);
 }
 
+/* Whoever has stopped the job or attached a debugger is dealing with it. */
+static bool is_attended(const struct open_hangs *hangs, const struct open_hang *hang)
+{
+    VEC_FOREACH(process, &hangs->table->processes)
+        if ((*process)->job_key == hang->job_key && (*process)->is_traced)
+            return true;
+    VEC_FOREACH(waiter, &hang->waiters) {
+        const struct watched_process *process = table_find(hangs->table, waiter->pid);
+        if (process &&
+            (process->is_traced || (process->is_paused && !table_terminal_stop(process))))
+            return true;
+    }
+    return false;
+}
+
+void open_hangs_offer_lasting(struct open_hangs *hangs, uint64_t patience, uint64_t now)
+{
+    struct hook *hook = publisher_hook(hangs->publisher, HOOK_ON_LASTING_HANG);
+    VEC_FOREACH(hang, &hangs->store.hangs) {
+        /* None waits in the hook's queue, where it could recover unseen. */
+        if (hook_is_busy(hook))
+            return;
+        if (hang->has_lasted || hang->scans_elsewhere || now < hang->raised_at + patience ||
+            now < hangs->restored_at + SETTLING_TIME || is_attended(hangs, hang))
+            continue;
+        hang->has_lasted = hangs->has_changed = true;
+        hang->incident.duration_ms = (now - hang->began_at) / MILLISECOND;
+        save(hangs);
+        hook_submit(hook, &hang->incident);
+    }
+}
+
 /* NULL if it finished by itself. */
 static char *tell_exit(const struct watched_process *process, uint64_t began_at)
 {
@@ -266,6 +323,7 @@ void open_hangs_keep_in(struct open_hangs *hangs, const char *path)
 {
     hang_store_load(&hangs->store, path);
     hangs->path = string_copy(path);
+    hangs->restored_at = hangs->store.hangs.count ? clock_monotonic() : 0;
     for (size_t i = hangs->store.hangs.count; i-- > 0;) {
         struct open_hang *hang = &hangs->store.hangs.items[i];
         bool is_whole =

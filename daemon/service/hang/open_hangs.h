@@ -2,6 +2,7 @@
  * that closes it. */
 #pragma once
 
+#include "service/hang/hang_store.h"
 #include "service/process/table.h"
 #include "service/publish/publisher.h"
 
@@ -18,17 +19,21 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident,
 
 bool open_hangs_cover(const struct open_hangs *hangs, uint64_t job_key);
 
-/* The outline of a hang with a culprit in this process, or NULL. */
-const struct incident *open_hangs_find(const struct open_hangs *hangs, uint32_t pid,
-                                       uint64_t *began_at);
+/* One with a culprit in this process, or NULL. */
+const struct open_hang *open_hangs_find(const struct open_hangs *hangs, uint32_t pid);
 
-size_t open_hangs_count(const struct open_hangs *hangs);
+/* Appends them all, for as long as none is added or closed. */
+void open_hangs_list(const struct open_hangs *hangs, uint64_t now, standing_hang_list *list);
 
 /* Appends the culprits of them all. */
 void open_hangs_list_culprits(const struct open_hangs *hangs, thread_id_list *culprits);
 
 /* Call after each scan. */
 void open_hangs_tick(struct open_hangs *hangs);
+
+/* Then call this, if there is a hook for alarms that have stood for `patience`. Each goes to it
+ * once. */
+void open_hangs_offer_lasting(struct open_hangs *hangs, uint64_t patience, uint64_t now);
 
 /* Call as a process leaves the table. */
 void open_hangs_forget(struct open_hangs *hangs, const struct watched_process *process);

@@ -70,10 +70,9 @@ static bool is_current(const struct device_errors *errors, const struct casualty
 {
     if (casualty->outline.kind != INCIDENT_HANG)
         return now < casualty->time + SAME_TIME;
-    uint64_t began_at;
-    const struct incident *hang = open_hangs_find(
-        errors->needs.open_hangs, incident_subject(&casualty->outline)->pid, &began_at);
-    return hang && string_equals(hang->id, casualty->outline.id);
+    const struct open_hang *hang =
+        open_hangs_find(errors->needs.open_hangs, incident_subject(&casualty->outline)->pid);
+    return hang && string_equals(hang->incident.id, casualty->outline.id);
 }
 
 static void report(struct device_errors *errors, struct series *series)

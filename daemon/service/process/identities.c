@@ -114,6 +114,7 @@ static void complete_from_environment(struct identity *identity, const struct id
     identity_complete(identity, &(struct identity){
                                     .job = environment->job,
                                     .step = environment->step,
+                                    .array_task = environment->array_task,
                                     .rank = environment->rank,
                                     .rank_variable = environment->rank_variable,
                                     .local_rank = environment->local_rank,
@@ -143,6 +144,7 @@ void identities_complete(const struct identities *identities, const struct watch
         complete_from_environment(identity, &watched->environment);
     }
     complete_from_environment(identity, &read);
+    identity->job = identity->job ?: string_copy(identity->sluid);
     if (watched && watched->group_rank.rank)
         return;
     identity->is_helper = rank_is_inherited(identity, parent);

@@ -23,7 +23,8 @@ bool rank_is_inherited(const struct identity *own, const struct watched_process 
 
 bool rank_is_of_batch_script(const struct identity *own)
 {
-    return string_equals(own->rank_variable, "SLURM_PROCID") && !own->step;
+    return string_equals(own->rank_variable, "SLURM_PROCID") &&
+           string_equals(string_or(own->step, "batch"), "batch");
 }
 
 static bool was_started_as_rank(const struct table *table, const struct watched_process *process)

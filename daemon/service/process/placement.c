@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #define CONTAINER_ID_LENGTH 64
+#define SLUID_LENGTH 14
 #define POD_UID_LENGTH 36
 #define STATIC_POD_UID_LENGTH 32
 
@@ -37,6 +38,13 @@ static char *pod_in(const char *name)
     return NULL;
 }
 
+/* From 26.05 Slurm names a job's cgroup by this, and not by the job's number. */
+static bool is_sluid(const char *name)
+{
+    return name[0] == 's' && strlen(name) == SLUID_LENGTH &&
+           !name[1 + strspn(name + 1, "0123456789ABCDEFGHJKMNPQRSTVWXYZ")];
+}
+
 static void keep_first(char **slot, char *value)
 {
     if (*slot)
@@ -61,8 +69,10 @@ static void read_path(const char *names, struct identity *found)
     for (const char *name = NULL; (name = next_name(names, name));) {
         char *pod = pod_in(name);
         is_slurm |= string_matches(name, "slurm|slurm_*|*slurmstepd.scope");
-        if (string_matches(name, "job_[0-9]*"))
-            string_replace(&path.job, string_copy(name + strlen("job_")));
+        if (string_matches(name, "job_[0-9]*") || is_sluid(name)) {
+            string_replace(&path.job, is_sluid(name) ? NULL : string_copy(name + strlen("job_")));
+            string_replace(&path.sluid, is_sluid(name) ? string_copy(name) : NULL);
+        }
         if (string_matches(name, "step_?*"))
             string_replace(&path.step, string_copy(name + strlen("step_")));
         if (pod)
@@ -74,6 +84,7 @@ static void read_path(const char *names, struct identity *found)
     if (!is_slurm) {
         string_replace(&path.job, NULL);
         string_replace(&path.step, NULL);
+        string_replace(&path.sluid, NULL);
     }
     identity_complete(found, &path);
 }

@@ -47,6 +47,7 @@ static void clear_process(struct watched_process *process)
     load_history_clear(&process->loads);
     string_list_clear(&process->cgroups);
     free(process->note.why);
+    free(process->noted_line);
     free(process->lock_waiter.why);
     identity_clear(&process->placement);
     identity_clear(&process->environment);

@@ -74,6 +74,7 @@ struct watched_process {
 
     struct look_history glances, examinations;
     struct thread_finding note, lock_waiter;
+    char *noted_line;      /* of the job's own code, at that note */
     uint32_t failed_looks; /* in a row */
 };
 

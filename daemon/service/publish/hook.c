@@ -22,6 +22,7 @@ struct child_exit {
 
 struct hook {
     const struct config *config;
+    const string_list *configured;
     struct blocking_calls *blocking_calls;
     sd_event_source *starter, *deadline;
     string_list waiting; /* JSON, oldest first */
@@ -119,7 +120,7 @@ static void log_drops(struct hook *hook)
 static int on_turn_to_start(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
 {
     struct hook *hook = context;
-    if (!hook->config->hook_command.count) {
+    if (!hook->configured->count) {
         string_list_clear(&hook->waiting);
         hook->waiting_bytes = 0;
     }
@@ -127,7 +128,7 @@ static int on_turn_to_start(UNUSED sd_event_source *source, UNUSED uint64_t time
         return 0;
     log_drops(hook);
     string_list_clear(&hook->command);
-    VEC_FOREACH(word, &hook->config->hook_command)
+    VEC_FOREACH(word, hook->configured)
         VEC_PUSH(&hook->command, string_copy(*word));
     VEC_PUSH(&hook->command, NULL);
     hook->input = hook->waiting.items[0];
@@ -145,7 +146,7 @@ void hook_notice(struct hook *hook, const struct incident *incident)
 
 void hook_submit(struct hook *hook, const struct incident *incident)
 {
-    if (!hook->config->hook_command.count)
+    if (!hook->configured->count)
         return;
     if (hook_echoes_include(&hook->echoes, incident)) {
         log_info("the hook is not run for incident %.8s, which seems to be its own", incident->id);
@@ -162,11 +163,12 @@ void hook_submit(struct hook *hook, const struct incident *incident)
     timer_advance(hook->starter, 0);
 }
 
-struct hook *hook_new(sd_event *loop, const struct config *config,
+struct hook *hook_new(sd_event *loop, const struct config *config, enum hook_kind kind,
                       struct blocking_calls *blocking_calls)
 {
     struct hook *hook = NEW(struct hook);
     hook->config = config;
+    hook->configured = &config->hooks[kind].command;
     hook->blocking_calls = blocking_calls;
     hook->starter = timer_add(loop, on_turn_to_start, hook);
     hook->deadline = timer_add(loop, on_deadline, hook);

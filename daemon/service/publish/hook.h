@@ -1,11 +1,11 @@
-/* Runs the --on-incident program for each incident that is logged, one at a time. */
+/* Runs a configured program for each incident that it is given, one at a time. */
 #pragma once
 
 #include "config/config.h"
 #include "model/incident.h"
 #include "sys/blocking_calls.h"
 
-struct hook *hook_new(sd_event *loop, const struct config *config,
+struct hook *hook_new(sd_event *loop, const struct config *config, enum hook_kind kind,
                       struct blocking_calls *blocking_calls);
 
 /* Only once the blocking calls are closed. Kills a run that is under way. */

@@ -8,7 +8,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "format/metrics.h"
 #include "sys/io.h"
 #include "sys/own_cost.h"
 
@@ -19,7 +18,7 @@ struct metrics_file {
     const struct config *config;
     struct blocking_calls *blocking_calls;
     struct sink *sink;
-    const struct hook *hook;
+    struct hook *const *hooks;
     struct metrics metrics;
     struct metrics_state written;
     uint64_t due_at;
@@ -71,10 +70,10 @@ static void remove_file(void *context)
 
 struct metrics_file *metrics_file_new(const struct config *config,
                                       struct blocking_calls *blocking_calls, struct sink *sink,
-                                      const struct hook *hook)
+                                      struct hook *const hooks[HOOK_KINDS])
 {
     struct metrics_file *file = NEW(struct metrics_file);
-    *file = (struct metrics_file){config, blocking_calls, sink, hook};
+    *file = (struct metrics_file){config, blocking_calls, sink, hooks};
     return file;
 }
 
@@ -106,11 +105,14 @@ void metrics_file_tick(struct metrics_file *file, const struct daemon_vitals *vi
         return;
     string_replace(&file->path, string_copy(path));
     struct metrics_state *state = &file->metrics.state;
-    state->open_hangs = vitals->open_hangs;
+    state->open_hangs = vitals->hangs.count;
     state->lost_records = vitals->lost_records;
     state->lost_incidents = sink_lost_incidents(file->sink);
-    state->dropped_hooks = hook_dropped(file->hook);
-    state->failed_hooks = hook_failed(file->hook);
+    state->dropped_hooks = state->failed_hooks = 0;
+    for (enum hook_kind kind = 0; kind < HOOK_KINDS; kind++) {
+        state->dropped_hooks += hook_dropped(file->hooks[kind]);
+        state->failed_hooks += hook_failed(file->hooks[kind]);
+    }
     if (now < file->due_at && !file->is_failing &&
         memcmp(state, &file->written, sizeof(*state)) == 0)
         return;
@@ -120,6 +122,7 @@ void metrics_file_tick(struct metrics_file *file, const struct daemon_vitals *vi
     file->metrics.scanned_at_us = vitals->scanned_at_us;
     text_clear(&file->text);
     metrics_format(&file->text, &file->metrics);
+    metrics_format_open_hangs(&file->text, &vitals->hangs);
     file->written = *state;
     file->due_at = now + WRITE_INTERVAL;
     file->is_writing = true;

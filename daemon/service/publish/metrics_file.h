@@ -2,18 +2,20 @@
 #pragma once
 
 #include "config/config.h"
+#include "format/metrics.h"
 #include "journal/sink.h"
 #include "service/publish/hook.h"
 #include "sys/blocking_calls.h"
 
 struct daemon_vitals {
-    uint64_t open_hangs, lost_records;
+    standing_hang_list hangs;
+    uint64_t lost_records;
     uint64_t cpu_us, scanned_at_us;
 };
 
 struct metrics_file *metrics_file_new(const struct config *config,
                                       struct blocking_calls *blocking_calls, struct sink *sink,
-                                      const struct hook *hook);
+                                      struct hook *const hooks[HOOK_KINDS]);
 
 /* Only once the blocking calls are closed. */
 void metrics_file_free(struct metrics_file *file);

@@ -42,7 +42,7 @@ struct publisher {
     struct sink *sink;
     struct recent recent;
     struct metrics_file *metrics;
-    struct hook *hook;
+    struct hook *hooks[HOOK_KINDS];
     struct first_failures first_failures;
     VEC(struct series) series; /* oldest first */
     struct shares series_counts;
@@ -63,7 +63,7 @@ char *publisher_stable_id(uint64_t first, uint64_t second)
     return id_text(id);
 }
 
-static void stamp(struct incident *incident)
+void publisher_stamp(struct incident *incident)
 {
     struct utsname system;
     incident->format = INCIDENT_FORMAT;
@@ -80,7 +80,7 @@ static void stamp(struct incident *incident)
 static void deliver(struct publisher *publisher, struct incident *incident)
 {
     if (!incident_is_self_test(incident))
-        hook_submit(publisher->hook, incident);
+        hook_submit(publisher->hooks[HOOK_ON_INCIDENT], incident);
     recent_add(&publisher->recent, incident);
     sink_submit(publisher->sink, incident);
 }
@@ -180,12 +180,12 @@ static void merge(struct series *series, struct incident *incident)
 
 static void log_or_merge(struct publisher *publisher, struct incident *incident, bool is_mid_storm)
 {
-    stamp(incident);
+    publisher_stamp(incident);
     if (publisher->editor)
         publisher->editor(publisher->editor_context, incident);
     if (!incident_is_self_test(incident))
         metrics_file_count(publisher->metrics, incident);
-    hook_notice(publisher->hook, incident);
+    hook_notice(publisher->hooks[HOOK_ON_INCIDENT], incident);
     /* A hang's alarm comes once, and has a closing entry to match. The kernel log's errors come
      * merged already, by device. */
     const bool is_single = (incident->kind == INCIDENT_HANG && incident_is_alarm(incident)) ||
@@ -251,9 +251,10 @@ int publisher_open(const struct publisher_needs *needs, struct publisher **resul
     const int result = sink_open(needs->target, needs->colour, &publisher->sink);
     if (result < 0)
         return result;
-    publisher->hook = hook_new(needs->loop, needs->config, needs->blocking_calls);
+    for (enum hook_kind kind = 0; kind < HOOK_KINDS; kind++)
+        publisher->hooks[kind] = hook_new(needs->loop, needs->config, kind, needs->blocking_calls);
     publisher->metrics =
-        metrics_file_new(needs->config, needs->blocking_calls, publisher->sink, publisher->hook);
+        metrics_file_new(needs->config, needs->blocking_calls, publisher->sink, publisher->hooks);
     log_redirect(sink_log, publisher->sink);
     *result_publisher = TAKE(publisher);
     return 0;
@@ -264,9 +265,9 @@ const struct recent *publisher_recent(const struct publisher *publisher)
     return &publisher->recent;
 }
 
-struct hook *publisher_hook(const struct publisher *publisher)
+struct hook *publisher_hook(const struct publisher *publisher, enum hook_kind kind)
 {
-    return publisher->hook;
+    return publisher->hooks[kind];
 }
 
 struct metrics_file *publisher_metrics(const struct publisher *publisher)
@@ -287,7 +288,8 @@ void publisher_close(struct publisher *publisher)
 
 void publisher_free(struct publisher *publisher)
 {
-    hook_free(publisher->hook);
+    ARRAY_FOREACH(hook, publisher->hooks)
+        hook_free(*hook);
     metrics_file_free(publisher->metrics);
     recent_clear(&publisher->recent);
     free(publisher);

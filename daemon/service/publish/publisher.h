@@ -24,7 +24,7 @@ void publisher_close(struct publisher *publisher);
 void publisher_free(struct publisher *publisher);
 
 const struct recent *publisher_recent(const struct publisher *publisher);
-struct hook *publisher_hook(const struct publisher *publisher);
+struct hook *publisher_hook(const struct publisher *publisher, enum hook_kind kind);
 struct metrics_file *publisher_metrics(const struct publisher *publisher);
 
 /* Lets `editor` add to each incident once it has its id, before any merging. NULL undoes it. */
@@ -33,6 +33,9 @@ void publisher_set_editor(struct publisher *publisher, incident_editor editor, v
 
 /* An id that is the same whenever these two numbers are, until the node boots again. */
 char *publisher_stable_id(uint64_t first, uint64_t second);
+
+/* Gives it the time, the host, and an id if it has none. Publishing does that too. */
+void publisher_stamp(struct incident *incident);
 
 /* Takes what `incident` owns. */
 void publish(struct publisher *publisher, struct incident *incident);

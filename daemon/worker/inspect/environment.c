@@ -51,6 +51,10 @@ void environment_identify(const char *variables, size_t size, struct identity *i
             identity->job = TAKE(job);
     }
     identity->step = value_of(variables, size, "SLURM_STEP_ID");
+    const long array = number_of(variables, size, "SLURM_ARRAY_JOB_ID");
+    const long task = number_of(variables, size, "SLURM_ARRAY_TASK_ID");
+    if (array >= 0 && task >= 0)
+        identity->array_task = string_format("%ld_%ld", array, task);
     ARRAY_FOREACH(launcher, launchers) {
         const long rank = number_of(variables, size, launcher->rank);
         /* Lightning gives only a local rank, which is the job's on the first node. */

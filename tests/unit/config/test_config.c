@@ -63,9 +63,9 @@ TEST(a_long_line_is_read_whole_or_refused)
     AUTO(config_clear) struct config config, refused;
     AUTO_FREE char *line = string_format("on-incident = page 'a ; #b' %01000d # why", 7);
     assert_null(parse(&config, line));
-    assert_int_equal(config.hook_command.count, 3);
-    assert_string_equal(config.hook_command.items[1], "a ; #b");
-    assert_int_equal(strlen(config.hook_command.items[2]), 1000);
+    assert_int_equal(config.hooks[HOOK_ON_INCIDENT].command.count, 3);
+    assert_string_equal(config.hooks[HOOK_ON_INCIDENT].command.items[1], "a ; #b");
+    assert_int_equal(strlen(config.hooks[HOOK_ON_INCIDENT].command.items[2]), 1000);
 
     AUTO_FREE char *longer = string_format("on-incident = page %05000d", 7);
     assert_owned_string(parse(&refused, longer),
@@ -77,11 +77,11 @@ TEST(paths_start_at_the_file_and_empty_values_clear)
     AUTO(config_clear) struct config config;
     assert_null(parse(&config, "metrics-file = m.prom\non-incident = hooks/page now\n"));
     assert_string_equal(config.metrics_path, "/etc/x/m.prom");
-    assert_string_equal(config.hook_command.items[0], "/etc/x/hooks/page");
+    assert_string_equal(config.hooks[HOOK_ON_INCIDENT].command.items[0], "/etc/x/hooks/page");
 
     assert_null(config_parse(&config, "b.conf", "metrics-file =\non-incident = \"\"\n", true));
     assert_null(config.metrics_path);
-    assert_int_equal(config.hook_command.count, 0);
+    assert_int_equal(config.hooks[HOOK_ON_INCIDENT].command.count, 0);
 }
 
 TEST(run_passes_over_the_keys_of_the_daemon)
@@ -89,7 +89,7 @@ TEST(run_passes_over_the_keys_of_the_daemon)
     AUTO(config_clear) struct config config;
     config_set_defaults(&config);
     assert_null(config_parse(&config, "a", "ignore-user = 0\non-incident = a\nstderr = no", false));
-    assert_int_equal(config.selectors.count + config.hook_command.count, 0);
+    assert_int_equal(config.selectors.count + config.hooks[HOOK_ON_INCIDENT].command.count, 0);
     assert_false(config.quote_stderr);
 }
 

@@ -1,4 +1,4 @@
-#include "cli/lone_dump.h"
+#include "cli/dump/lone_dump.h"
 
 #include "base/log.h"
 #include "pool/lone_worker.h"

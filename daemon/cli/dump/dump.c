@@ -1,10 +1,9 @@
 /* mlmon dump: all threads of a live process. */
-#include "cli/lone_dump.h"
-
 #include "base/log.h"
 #include "cli/cli.h"
 #include "cli/client.h"
-#include "format/text.h"
+#include "cli/dump/blocks.h"
+#include "cli/dump/lone_dump.h"
 
 static const char help[] =
     "usage: mlmon dump [OPTION...] PID\n"
@@ -12,17 +11,16 @@ static const char help[] =
     "Shows what every thread of a process is doing, without stopping it.\n"
     "Without root it needs the service, and a process that you could trace.\n"
     "\n"
+    "      --job     show the whole job that it is in, with equal ranks in one block\n"
     "      --python  show Python frames only, which is quickest\n"
     "      --full    fold and hide no frames, and add the C library's source lines\n"
     "      --json    print JSON\n"
     "  -h, --help    show this help\n";
 
 static const struct option options[] = {
-    {"python", no_argument, NULL, 'P'},
-    {"full", no_argument, NULL, 'F'},
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
+    {"job", no_argument, NULL, 'j'},  {"python", no_argument, NULL, 'P'},
+    {"full", no_argument, NULL, 'F'}, {"json", no_argument, NULL, 'J'},
+    {"help", no_argument, NULL, 'h'}, {0},
 };
 
 /* The service also knows the process's history. Root can do without it. */
@@ -36,10 +34,22 @@ static int read_process(uint32_t pid, enum dump_depth depth, struct process *pro
                           : cli_explain_service_error(result, refusal);
 }
 
+static int print_job(uint32_t pid, enum dump_depth depth, struct text_style style, bool wants_json)
+{
+    AUTO(job_dump_clear) struct job_dump job = {0};
+    if (job_dump_read(pid, depth, &job) < 0)
+        return EXIT_FAILURE;
+    if (wants_json)
+        return cli_print_json(&job_dump_schema, &job);
+    AUTO_TEXT struct text text = {0};
+    report_job_dump(&text, &job, style);
+    return cli_print(text.data);
+}
+
 int verb_dump(int argc, char **argv)
 {
     struct text_style style = {.colour = cli_wants_colour(STDOUT_FILENO)};
-    bool wants_json = false;
+    bool wants_json = false, wants_job = false;
     for (int option; (option = cli_next_option(argc, argv, "h", options)) != -1;) {
         if (option == 'h')
             return cli_print(help);
@@ -48,6 +58,7 @@ int verb_dump(int argc, char **argv)
         style.full |= option == 'F';
         style.is_python_only |= option == 'P';
         wants_json |= option == 'J';
+        wants_job |= option == 'j';
     }
     uint32_t pid;
     if (optind + 1 != argc)
@@ -55,10 +66,12 @@ int verb_dump(int argc, char **argv)
     if (!cli_parse_number(argv[0], "PID", argv[optind], &pid))
         return EXIT_USAGE;
 
-    AUTO(process_clear) struct process process = {0};
     const enum dump_depth depth = style.is_python_only       ? DUMP_PYTHON
                                   : style.full || wants_json ? DUMP_FULL
                                                              : DUMP_BRIEF;
+    if (wants_job)
+        return print_job(pid, depth, style, wants_json);
+    AUTO(process_clear) struct process process = {0};
     if (read_process(pid, depth, &process) < 0)
         return EXIT_FAILURE;
     if (style.is_python_only && !process.python_version && !process.remarks.count) {

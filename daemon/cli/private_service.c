@@ -1,4 +1,4 @@
-#include "cli/top/private_service.h"
+#include "cli/private_service.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,6 +7,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "cli/cli.h"
+#include "cli/client.h"
 #include "config/config_files.h"
 #include "service/service.h"
 #include "sys/io.h"
@@ -39,7 +41,8 @@ static int serve(const char *path, int lifeline)
     return service_run(service) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-char *private_service_start(void)
+/* Returns its socket. */
+static char *start_service(void)
 {
     AUTO_FREE char *path =
         string_format("@mlmon-%d-%llu", getpid(), (unsigned long long)clock_monotonic());
@@ -58,4 +61,20 @@ char *private_service_start(void)
     /* Our end stays open for as long as we live. */
     char ready;
     return read(lifeline[0], &ready, 1) == 1 ? TAKE(path) : NULL;
+}
+
+const char *read_node_from_any_service(struct node *node)
+{
+    static const char *socket_path = CONTROL_SOCKET;
+    AUTO_FREE char *refusal = NULL;
+    int result = client_node(socket_path, node, &refusal);
+    if (result == -ENOENT && geteuid() == 0) {
+        socket_path = start_service();
+        if (!socket_path)
+            return NULL;
+        result = client_node(socket_path, node, &refusal);
+    }
+    if (result < 0)
+        cli_explain_service_error(result, refusal);
+    return result < 0 ? NULL : socket_path;
 }

@@ -1,4 +1,4 @@
-#include "cli/tally.h"
+#include "cli/list/tally.h"
 
 #include "base/alloc.h"
 #include "base/text.h"
