@@ -61,14 +61,22 @@ _mlmon() {
     case $previous in
     --config | --file | --metrics-file | --rules) _mlmon_offer_paths -f ;;
     -D | --directory) _mlmon_offer_paths -d ;;
-    -p | --pid) _mlmon_offer_pids ;;
+    -p | --priority | --pid)
+        if [[ $previous = --pid || $verb = trace ]]; then
+            _mlmon_offer_pids
+        else
+            _mlmon_offer -W 'alarm note err warning notice info'
+        fi
+        ;;
+    --gpu-time-by) _mlmon_offer -W 'cause user host job' ;;
     -S | --since | -U | --until) _mlmon_offer -W 'today yesterday' ;;
     --admin-group) _mlmon_offer -g ;;
     --host) _mlmon_offer -A hostname ;;
     --kind) _mlmon_offer -W 'hang crash exception kill load-failure gpu-error node-error recovered ended' ;;
-    --on-incident) _mlmon_offer -c ;;
+    --on-incident | --on-lasting-hang) _mlmon_offer -c ;;
     --user) _mlmon_offer -u ;;
-    -n | --count | --for | --hang-after | --job | --on-incident-timeout | --stall-after | --timeout) ;;
+    --job) [[ $verb != dump ]] || _mlmon_offer_pids ;;
+    -n | --count | --for | --*-after | --*timeout) ;;
     *)
         if [[ $verb = dump && $current != -* ]]; then
             _mlmon_offer_pids

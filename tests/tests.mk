@@ -4,8 +4,8 @@
 # asked pkg-config and looked for tools before they were there.
 
 .PHONY: test test-unit test-e2e test-pythons test-vm test-package test-dist test-vm-briefly
-.PHONY: lint format demo
-.PHONY: run-unit run-e2e run-pythons run-vm run-package run-dist-in-guest run-demo
+.PHONY: test-slurm lint format demo
+.PHONY: run-unit run-e2e run-pythons run-vm run-package run-slurm run-dist-in-guest run-demo
 
 INSTALL_PACKAGES := packaging/install-packages
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -40,6 +40,10 @@ test-vm:
 test-package:
 	@$(INSTALL_PACKAGES) $(GUEST_PACKAGES) deb
 	@$(MAKE) $(SUBMAKE_FLAGS) run-package
+
+test-slurm:
+	@$(INSTALL_PACKAGES) $(GUEST_PACKAGES) deb
+	@$(MAKE) $(SUBMAKE_FLAGS) run-slurm
 
 test-dist:
 	@$(INSTALL_PACKAGES) build test vm
@@ -83,7 +87,7 @@ run-e2e: $(BUILD)/mlmon test-programs
 	-@tests/fetch-journal-remote
 	OTHER_GLIBCS="$$(for version in $(GLIBC_VERSIONS); do \
 		tests/conda-environment glibc-$$version sysroot_linux-64=$$version; done)" \
-		PROMTOOL="$$(tests/find-promtool)" BUILD=$(BUILD) tests/e2e/run $(PYTEST_ARGS)
+		PROMETHEUS="$$(tests/find-prometheus)" BUILD=$(BUILD) tests/e2e/run $(PYTEST_ARGS)
 
 run-pythons: $(BUILD)/mlmon test-programs
 	PYTHONS="$$(tests/pythons/find $(PYTHON_VERSIONS))" BUILD=$(BUILD) \
@@ -97,6 +101,9 @@ run-package: $(DEB) test-programs
 	lintian --fail-on error $(DEB)
 	@for kernel in $(KERNELS); do \
 		BUILD=$(BUILD) PACKAGE=$(DEB) tests/vm/run $$kernel $(PYTEST_ARGS) || exit; done
+
+run-slurm: $(DEB) $(BUILD)/mlmon
+	SLURM=yes BUILD=$(BUILD) PACKAGE=$(DEB) tests/vm/run 6.1 $(PYTEST_ARGS)
 
 run-dist-in-guest: $(addprefix $(BUILD)/tests/programs/,deadlock crash)
 	RELEASE=bullseye BUILD=$(BUILD) PACKAGE=$(DIST) tests/vm/run 5.10 $(PYTEST_ARGS)

@@ -6,6 +6,24 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: privileged
 ---
+# GKE admits this priority class outside kube-system only under a quota.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: mlmon
+  namespace: mlmon
+spec:
+  hard: {pods: "100000"}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [system-node-critical]}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: mlmon
+  namespace: mlmon
+---
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -34,6 +52,7 @@ spec:
       hostPID: true
       # Only so that reports carry the node's host name. mlmon opens no port.
       hostNetwork: true
+      serviceAccountName: mlmon
       automountServiceAccountToken: false
       priorityClassName: system-node-critical
       terminationGracePeriodSeconds: 20
@@ -45,6 +64,8 @@ spec:
       containers:
         - name: mlmon
           image: registry.example/mlmon:0.1.0
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           securityContext:
             # Capabilities alone would not open /dev/kmsg.
             privileged: true

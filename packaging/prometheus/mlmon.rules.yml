@@ -3,11 +3,13 @@ groups:
   - name: mlmon
     rules:
       - alert: MlmonJobHangs
-        expr: mlmon_open_hangs > 0
+        expr: mlmon_open_hang_seconds
         labels:
           severity: critical
         annotations:
-          summary: "A job hangs on {{ $labels.instance }}: run 'mlmon top' there."
+          summary: >-
+            Job {{ $labels.job_id }} of {{ $labels.user }} hangs on {{ $labels.instance }}
+            ({{ $labels.cause }}): run 'mlmon show {{ printf "%.8s" $labels.incident }}' there.
 
       - alert: MlmonJobDied
         expr: >-

@@ -1,9 +1,9 @@
-"""The metrics file, the hook, and the rules and hooks that are shipped."""
-import http.server
+"""The metrics file, the hook, and the alert rules and the dashboard that are shipped."""
 import json
 import os
 import signal
-import threading
+import urllib.parse
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -13,12 +13,20 @@ from harness.waiting import wait_until
 
 PACKAGING = bed.TESTS.parent / "packaging"
 CRASHES = 'mlmon_incidents_total{kind="crash",severity="alarm"}'
-HOSTILE = "$(touch pwned) `touch pwned` \"';\\\n<!channel> @all"
+PROMETHEUS_PORT, EXPORTER_PORT = 19090, 19100
+PROMETHEUS_CONFIG = f"""
+global: {{scrape_interval: 1s, evaluation_interval: 1s}}
+rule_files: ["{PACKAGING}/prometheus/mlmon.rules.yml"]
+scrape_configs:
+  - job_name: node
+    metrics_path: /mlmon.prom
+    static_configs: [targets: ["127.0.0.1:{EXPORTER_PORT}"]]
+"""
 
 
 @pytest.fixture
-def promtool():
-    return os.environ.get("PROMTOOL") or pytest.skip("tests/find-promtool found no promtool")
+def prometheus():
+    return Path(os.environ.get("PROMETHEUS") or pytest.skip("tests/find-prometheus found none"))
 
 
 @pytest.fixture
@@ -55,14 +63,39 @@ def test_metrics_count_merged_crashes_and_open_hangs(start_daemon, jobs, program
     wait_for_line(metrics, "mlmon_open_hangs 0")
 
 
-def test_promtool_accepts_metrics_and_rules(promtool, start_daemon, jobs, programs, metrics):
-    start_daemon("--metrics-file", metrics)
-    jobs.run(programs("crash"))
-    wait_for_line(metrics, f"{CRASHES} 1")
+def ask_prometheus(expression):
+    address = (f"http://127.0.0.1:{PROMETHEUS_PORT}/api/v1/"
+               + ("alerts" if expression is None
+                  else "query?" + urllib.parse.urlencode({"query": expression})))
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as answer:
+        return json.load(answer)["data"]["alerts" if expression is None else "result"]
 
-    jobs.run(promtool, "check", "metrics", input=metrics.read_text(), check=True)
-    rules = jobs.run(promtool, "check", "rules", PACKAGING / "prometheus/mlmon.rules.yml")
-    assert "SUCCESS" in rules.stdout and rules.returncode == 0, rules.stderr
+
+def test_prometheus_raises_alerts_and_fills_the_dashboard(prometheus, start_daemon, journal, jobs,
+                                                          programs, metrics, workdir):
+    start_daemon("--metrics-file", metrics)
+    (workdir / "prometheus.yml").write_text(PROMETHEUS_CONFIG)
+    jobs.start(bed.PYTHON, "-m", "http.server", "--bind=127.0.0.1", EXPORTER_PORT)
+    jobs.start(prometheus / "prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data",
+               f"--web.listen-address=127.0.0.1:{PROMETHEUS_PORT}").wait_for_output("Server is ready")
+    wait_until(lambda: ask_prometheus("mlmon_build_info"), "a scrape")
+    assert ask_prometheus(None) == []
+
+    jobs.run(programs("crash"))
+    hang = jobs.start(programs("deadlock"), "mutex", env={"MLMON_JOB": 'a"b\\\n'})
+    alarm = journal.wait_for("hang", hang.pid)
+    wait_until(lambda: len(ask_prometheus(None)) == 2, "two alerts")
+    alerts = {alert["labels"]["alertname"]: alert for alert in ask_prometheus(None)}
+    assert set(alerts) == {"MlmonJobHangs", "MlmonJobDied"}
+    assert alerts["MlmonJobHangs"]["labels"]["job_id"] == alarm["MLMON_JOB"]
+    assert f"mlmon show {alarm['MLMON_ID'][:8]}'" in alerts["MlmonJobHangs"]["annotations"]["summary"]
+    jobs.run(prometheus / "promtool", "check", "metrics", input=metrics.read_text(), check=True)
+    for panel in json.loads((PACKAGING / "prometheus/grafana-dashboard.json").read_text())["panels"]:
+        expression = panel["targets"][0]["expr"]
+        assert ask_prometheus(expression.replace("$instance", ".*").replace("$__range", "1h")), panel
+
+    hang.signal(signal.SIGKILL)
+    wait_until(lambda: len(ask_prometheus(None)) == 1, "the hang's alert to end")
 
 
 def test_failure_to_write_is_logged_once(start_daemon, journal, workdir):
@@ -156,50 +189,3 @@ def test_crashing_hook_ends_the_chain(start_daemon, journal, jobs, programs, wor
     wait_for_log(journal, daemon, "seems to be its own")
 
     assert (workdir / "runs").read_text() == "\n" * runs
-
-
-def waiting_on(file_system):
-    return {"kind": "hang", "cause": "disk-wait",
-            "processes": [{"threads": [{"wait": {"file_system": file_system}}]}]}
-
-
-@pytest.mark.needs("jq")
-@pytest.mark.parametrize("incident, drains", [
-    ({"kind": "crash", "cause": "memory-error"}, True),
-    ({"kind": "crash", "cause": "abort"}, False),
-    ({"kind": "gpu-error", "cause": "xid-79", "gpu_faults": [{"usual_cause": "hardware"}]}, True),
-    ({"kind": "gpu-error", "cause": "xid-13", "gpu_faults": [{"usual_cause": "job"}]}, False),
-    ({"kind": "recovered", "cause": "disk-wait"}, False),
-    (waiting_on("nfs4 server:/data"), True), (waiting_on("fuse.sshfs me@host:"), False)])
-def test_drain_is_only_for_hardware(jobs, workdir, incident, drains):
-    script(workdir, r'printf "%s\n" "$@"', name="scontrol")
-    result = jobs.run(PACKAGING / "hooks/slurm-drain", "node7", check=True,
-                      input=json.dumps({"id": "3fa9c1d2ffff", "why": HOSTILE, **incident}),
-                      env={"PATH": f"{workdir}:{os.environ['PATH']}"})
-
-    reason = f"Reason=mlmon: {incident['cause']}, incident 3fa9c1d2"
-    expected = ["update", "NodeName=node7", "State=DRAIN", reason]
-    assert result.stdout.splitlines() == (expected if drains else [])
-
-
-@pytest.mark.needs("jq", "curl")
-def test_webhook_posts_alarms_with_inert_text(jobs, workdir):
-    posts = []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        (workdir / "url").write_text(f"http://127.0.0.1:{server.server_port}/\n")
-        for priority in 5, 3:
-            incident = {"id": str(priority), "kind": "crash", "priority": priority, "why": HOSTILE}
-            jobs.run(PACKAGING / "hooks/webhook", "url", input=json.dumps(incident), check=True,
-                     env={"no_proxy": "*"})
-
-    assert [post["id"] for post in posts] == ["3"]
-    assert "$(touch pwned)" in posts[0]["text"] and "<!channel>" not in posts[0]["text"]
-    assert not (workdir / "pwned").exists()

@@ -127,5 +127,5 @@ def test_job_refuses_what_it_cannot_answer(two_users, mlmon):
     assert_refused(mlmon("job", 7), 1, f"uids 0 and {bed.NOBODY}", "--user")
     assert mlmon("job", 7, "--user=root").stdout.startswith("Job 7 of uid 0")
     assert_refused(mlmon("job", 9), 1, "no incidents of job '9'")
-    assert_refused(mlmon("job"), 2, "ID")
+    assert_refused(mlmon("job", 7, "--pid=41"), 2, "not both")
     assert_refused(mlmon("job", 7, "--host=testnode"), 2, "--host")

@@ -67,10 +67,11 @@ def assert_refused(result, status, *words):
 
 def test_list_has_a_row_for_each_incident(three, mlmon):
     legend, *rows = mlmon("list", "--no-pager", check=True).stdout.splitlines()
-    assert legend.split() == "TIME ID KIND CONFIDENCE CAUSE PID USER COMMAND".split()
+    assert legend.split() == """TIME ID KIND CONFIDENCE CAUSE PID USER JOB RANK SEVERITY
+                              COMMAND""".split()
     assert len(rows) == 3
     assert rows[0].split()[2:] == ["aa100000", "crash", "certain", "null-pointer", "41", "root",
-                                   "python", "train.py"]
+                                   "-", "-", "alarm", "python", "train.py"]
     assert rows[0].index("python") == legend.index("COMMAND")
 
 
@@ -177,7 +178,7 @@ def test_journals_that_cannot_be_read(three, workdir, mlmon):
     assert_refused(mlmon("show", "-D", "/var/log/journal", uid=bed.NOBODY), 1, "systemd-journal")
     assert_refused(mlmon("list", "--json", "-D", "missing"), 1, "missing", "No such", "-D")
     assert_refused(mlmon("list", "--file", "missing*"), 1, "missing*", "No such", "--file")
-    assert_refused(mlmon("list", "--file", "notes"), 1, "notes", "--file")
+    assert_refused(mlmon("list", "--file", "notes"), 1, "notes", "neither a journal file")
 
 
 @pytest.mark.parametrize("arguments, complaint", [

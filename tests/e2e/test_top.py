@@ -119,7 +119,7 @@ def deadlock(daemon, journal, jobs, programs):
 def test_deadlock_comes_first_and_opens(deadlock, terminal):
     terminal.start_top()
     terminal.wait_for("^testnode", "1 open hang,",
-                      first_row(deadlock, r"DEADLOCK +3 .*▁ +\d+s deadlock mutex"),
+                      first_row(deadlock, r"DEADLOCK +\d+s ago .*\(deadlock.c:\d+\) in deadlock m"),
                       rf"^{deadlock.pid}: deadlock", rf"hang +{deadlock.pid} deadlock mutex")
 
     terminal.press("Enter")
@@ -154,7 +154,7 @@ def test_columns_follow_the_size(deadlock, terminal):
     terminal.wait_for("^En~")
 
     terminal.tmux("resize-window", "-x", 55, "-y", 12)
-    terminal.wait_for(first_row(deadlock, r"DEADLOCK +\w+ deadlock mutex$"), without="THR")
+    terminal.wait_for(first_row(deadlock, r"DEADLOCK +\w+ ago \w+ "), without="THR")
 
 
 def test_sort_filter_tree_and_help(deadlock, jobs, terminal):
@@ -168,6 +168,15 @@ def test_sort_filter_tree_and_help(deadlock, jobs, terminal):
 
     terminal.press("?")
     terminal.wait_for("^States, worst first")
+
+
+def test_a_job_unfolds_into_its_processes(daemon, jobs, terminal):
+    jobs.start(bed.PYTHON, "-c", "import os; os.fork(); input()", env={"MLMON_JOB": "8841"})
+    terminal.start_top()
+    terminal.wait_for(" 8841 ", without="(?s) 8841 .* 8841 ")
+
+    terminal.press("a")
+    terminal.wait_for("(?s) 8841 .* 8841 ", "a jobs")
 
 
 def test_pause_holds_the_screen(deadlock, daemon, terminal):
@@ -208,6 +217,7 @@ def test_thousands_of_threads_are_one_group(daemon, jobs, programs, terminal):
     job = jobs.start(programs.compile("crowd", CROWD)).ready()
     terminal.start_top()
     terminal.press("/", "crowd", "Enter")
+    terminal.tmux("resize-window", "-x", 120, "-y", 24)
     terminal.wait_for(first_row(job, r"\w+ +2001 "))
 
     terminal.press("Enter")

@@ -41,9 +41,9 @@ static void check_show(const struct stored_incident *stored, struct text_style s
     json_object_put(parsed);
 }
 
-static void check_job(struct sightings *sightings, struct text_style style)
+static void check_job(struct sightings *sightings, event_list story, struct text_style style)
 {
-    AUTO(job_overview_clear) struct job_overview job = {.id = string_copy("8841")};
+    AUTO(job_overview_clear) struct job_overview job = {.id = string_copy("8841"), .story = story};
     AUTO_TEXT struct text text = {0};
     story_condense(&job.story);
     job_overview_merge(&job, sightings);
@@ -57,16 +57,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_FREE char *lines = input_string(data, size);
     AUTO(sightings_clear) struct sightings sightings = {0};
     AUTO(tally_clear) struct tally tally = {0};
+    event_list story = {0};
     uint64_t count = 0;
     for (char *rest = lines, *line; (line = strtok_r(NULL, "\n", &rest)); count++) {
         AUTO(stored_clear) struct stored_incident stored = entry_of(line);
         AUTO(incident_clear) struct incident incident = {0};
         check_show(&stored, style);
         tally_add(&tally, &stored.row);
-        if (stored_parse(&stored, &incident))
-            sightings_add(&sightings, &incident, style.full);
+        if (!stored_parse(&stored, &incident))
+            continue;
+        sightings_add(&sightings, &incident, style.full);
+        story_add(&story, &incident);
     }
-    check_job(&sightings, style);
+    check_job(&sightings, story, style);
 
     tally_sort(&tally);
     VEC_FOREACH(bug, &tally.bugs)

@@ -31,8 +31,11 @@ static void cgroup_paths(UNUSED void **state)
         {"/slurm_node7/uid_1000/job_5/step_batch", "5", "batch", "", "", ""},
         {"/system.slice/slurmstepd.scope/job_9/step_1/user/task_0", "9", "1", "", "",
          "slurmstepd.scope"},
-        {"/system.slice/slurmstepd.scope/sFNDM35NQ39R00/step_2/user", "", "2", "", "",
+        {"/system.slice/slurmstepd.scope/sFNDM35NQ39R00/step_2/user", "sFNDM35NQ39R00", "2", "", "",
          "slurmstepd.scope"},
+        {"/slurmstepd.scope/sFNDM35NQ39R00/step_2/user/job_1", "sFNDM35NQ39R00", "2", "", "",
+         "slurmstepd.scope"},
+        {"/user.slice/sFNDM35NQ39R00", "", "", "", "", ""},
         {"/user.slice/job_4/step_1", "", "", "", "", ""},
         {"/docker/" ID, "", "", "", ID, ""},
         {"/system.slice/docker-" ID ".scope", "", "", "", ID, "docker-" ID ".scope"},
@@ -52,7 +55,7 @@ static void cgroup_paths(UNUSED void **state)
             AUTO(identity_clear) struct identity identity = {0};
             write_names(expected->path, record.cgroups[hierarchy]);
             placement_identify(&record, &identity);
-            assert_string_equal(string_or(identity.job, ""), expected->job);
+            assert_string_equal(string_or(identity.job ?: identity.sluid, ""), expected->job);
             assert_string_equal(string_or(identity.step, ""), expected->step);
             assert_string_equal(string_or(identity.pod, ""), expected->pod);
             assert_string_equal(string_or(identity.container, ""), expected->container);
