@@ -63,13 +63,29 @@ static int read_export(const char *path, const struct incident_filter *filter,
     return result < 0 ? log_failure(result, "cannot read %s: %m", name) : 0;
 }
 
+static int read_exports(const struct query *query, const struct incident_filter *filter,
+                        exported_list *entries)
+{
+    int result = 0;
+    VEC_FOREACH(path, &query->source.files)
+        result = result ?: read_export(*path, filter, entries);
+    return result;
+}
+
 static int open_exports(const struct query *query, struct reader **reader)
 {
     AUTO(export_clear) exported_list entries = {0};
-    VEC_FOREACH(path, &query->source.files) {
-        const int result = read_export(*path, &query->filter, &entries);
-        if (result < 0)
-            return result;
+    struct kept_exports *kept = query->kept;
+    struct incident_filter any_pid = query->filter;
+    any_pid.pid = 0;
+    const int result = !kept            ? read_exports(query, &query->filter, &entries)
+                       : kept->are_read ? 0
+                                        : read_exports(query, &any_pid, &kept->entries);
+    if (result < 0)
+        return result;
+    if (kept) {
+        kept->are_read = true;
+        export_copy(&kept->entries, &query->filter, &entries);
     }
     export_arrange(&entries, &query->filter);
     *reader = reader_open_exported(&entries);

@@ -34,13 +34,19 @@ enum json_form {
 
 struct json_object;
 
+struct kept_exports {
+    bool are_read;
+    exported_list entries;
+};
+
 struct query {
     struct journal_source source;
     struct incident_filter filter;
     enum json_form json;
     char *user_id; /* the filter's */
     bool no_legend, full;
-    bool reads_exports; /* the files are JSON */
+    bool reads_exports;        /* the files are JSON */
+    struct kept_exports *kept; /* if it is to be opened again, which a pipe cannot be */
     bool is_list, group, follow;
     const char *gpu_time_by;
     bool may_download, download; /* from debuginfod */

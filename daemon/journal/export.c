@@ -173,6 +173,22 @@ void exported_entry_clear(struct exported_entry *entry)
     free(TAKE(entry->report));
 }
 
+void export_copy(const exported_list *entries, const struct incident_filter *filter,
+                 exported_list *copies)
+{
+    VEC_FOREACH(entry, entries) {
+        if (!filter_selects(filter, &entry->row) ||
+            !filter_selects_pid(filter, &entry->row, entry->report))
+            continue;
+        struct exported_entry *copy = VEC_PUSH(copies, *entry);
+        copy->message = string_copy(entry->message);
+        copy->report = string_copy(entry->report);
+        char **field;
+        for (size_t i = 0; (field = incident_row_field(&copy->row, i)); i++)
+            *field = string_copy(*field);
+    }
+}
+
 static int compare_entries(const void *left, const void *right)
 {
     const struct exported_entry *a = left, *b = right;

@@ -23,6 +23,10 @@ bool export_is_meant_by(const char *path);
 int export_read(FILE *file, const char *name, const struct incident_filter *filter,
                 exported_list *entries);
 
+/* Appends copies of those that the filter selects. */
+void export_copy(const exported_list *entries, const struct incident_filter *filter,
+                 exported_list *copies);
+
 /* Drops the entries that were shipped twice, and applies the filter's count and order. */
 void export_arrange(exported_list *entries, const struct incident_filter *filter);
 

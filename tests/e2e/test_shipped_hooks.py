@@ -40,8 +40,8 @@ def slurm(workdir):
     def set_up(state="RUNNING", restarts=0, comment="(null)", reason="none"):
         (workdir / "comment").write_text(comment + "\n")
         script(workdir, f"""[[ $* != *%k* ]] || exec cat comment
-            echo '8|9_1|1000|RUNNING|batch|1|0|node7|1|0|'
-            echo '9|9_2|1000|{state}|batch|1|{restarts}|node7|1|0|'""", "squeue")
+            echo '8|9_1|1000|RUNNING|batch|1|0|node7|1|0:09|0|'
+            echo '9|9_2|1000|{state}|batch|1|{restarts}|node7|1|0:09|0|'""", "squeue")
         script(workdir, r"""[ "$1" != listpids ] || exec printf 'PID JOBID\n41 9\n'
             printf '%s\n' "$@" """, "scontrol")
         script(workdir, 'echo scancel "$@"', "scancel")

@@ -26,6 +26,7 @@ SlurmdPidFile=/run/slurmd.pid
 ProctrackType=proctrack/cgroup
 TaskPlugin=task/none
 SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 AuthInfo=cred_expire=30
@@ -230,7 +231,7 @@ def test_an_end_by_slurm_leaves_its_record(state):
 
     [kill] = incidents(job, "kill")
     assert "slurmstepd" in kill["why"] and "train (work.py" in kill["look"]
-    assert "\nKILL (SIGTERM)" in output_of(job)
+    assert re.search(r"^KILL .*\nWhy: .*slurmstepd.*\n.*\nNext: .*sacct", output_of(job), re.M)
 
 
 def test_the_epilog_writes_nowhere_that_the_owner_could_not():

@@ -119,7 +119,7 @@ def deadlock(daemon, journal, jobs, programs):
 def test_deadlock_comes_first_and_opens(deadlock, terminal):
     terminal.start_top()
     terminal.wait_for("^testnode", "1 open hang,",
-                      first_row(deadlock, r"DEADLOCK +\d+s ago .*\(deadlock.c:\d+\) in deadlock m"),
+                      first_row(deadlock, r"DEADLOCK +\d+s ago .* (update_model|drain_queue) "),
                       rf"^{deadlock.pid}: deadlock", rf"hang +{deadlock.pid} deadlock mutex")
 
     terminal.press("Enter")

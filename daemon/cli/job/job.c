@@ -83,12 +83,16 @@ int verb_job(int argc, char **argv)
     if (filter->job || filter->kind || filter->host || filter->latest || filter->priorities)
         return cli_usage_error(argv[0], "job takes no --job, --kind, --host, -p or -n");
 
+    struct kept_exports kept = {0};
+    query.kept = optind < argc ? NULL : &kept;
     AUTO(job_overview_clear)
     struct job_overview job = {.id = optind < argc ? string_printable(argv[optind])
                                                    : job_choose(&query)};
     AUTO(sightings_clear) struct sightings sightings = {0};
     filter->job = job.id;
-    if (!job.id || !read_job(&query, &job, &sightings))
+    const bool is_read = job.id && read_job(&query, &job, &sightings);
+    export_clear(&kept.entries);
+    if (!is_read)
         return EXIT_FAILURE;
     story_condense(&job.story);
     job_overview_merge(&job, &sightings);

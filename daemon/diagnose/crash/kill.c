@@ -26,6 +26,13 @@ static void explain_oom(struct incident *incident, const struct oom_report *oom)
     incident->priority = LOG_ERR;
 }
 
+static const char *advice_on_sender(const struct signal_report *signal, const char *otherwise)
+{
+    return string_matches(signal->sender_comm, "slurm*")
+               ? "it reached its time limit, or was cancelled or preempted: sacct says which."
+               : otherwise;
+}
+
 static void explain_sender(struct incident *incident, const struct process *process)
 {
     const struct signal_report *signal = &process->signal;
@@ -44,7 +51,9 @@ static void explain_sender(struct incident *incident, const struct process *proc
             : string_format("SIGKILL was sent by %s%s", is_parent ? "its parent, " : "", sender),
         signal->sender_pid == process->pid
             ? "it was not the kernel's OOM killer: look for the reason in its own log."
-            : "it was not the kernel's OOM killer: look for the reason in the sender's log.");
+            : advice_on_sender(
+                  signal,
+                  "it was not the kernel's OOM killer: look for the reason in the sender's log."));
 }
 
 /* `outcome` goes on from the sender. */
@@ -55,9 +64,8 @@ static void explain_termination(struct incident *incident, const char *outcome)
         signal->sender_comm ? signal_sender_label(signal) : string_copy("the kernel");
     verdict_set(incident, CONFIDENCE_CERTAIN, "terminated",
                 string_format("the job was ended with SIGTERM by %s%s", sender, outcome),
-                string_matches(signal->sender_comm, "slurm*")
-                    ? "it reached its time limit, or was cancelled or preempted: sacct says which."
-                    : "it did not fail by itself: look for the reason in the sender's log.");
+                advice_on_sender(
+                    signal, "it did not fail by itself: look for the reason in the sender's log."));
 }
 
 void diagnose_exit_at_request(struct incident *incident, int exit_code)

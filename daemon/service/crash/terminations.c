@@ -30,7 +30,8 @@ bool terminations_claim(struct terminations *terminations, const struct crash_ne
 {
     const struct table *table = needs->table;
     const uint64_t key = victim ? job_key_of(table, victim) : 0, now = clock_monotonic();
-    if (!key || !(key == job_key_from(victim) || process_is_rank(table, victim)))
+    if (!key || signal->sender_pid == (uint32_t)getpid() ||
+        !(key == job_key_from(victim) || process_is_rank(table, victim)))
         return false;
     if (is_in_job(table, signal->sender_pid, key)) {
         const struct sent_signal sent = life_sent_signal(
