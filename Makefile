@@ -1,4 +1,4 @@
-VERSION := 0.1.0
+VERSION := 0.2.0
 
 .PHONY: all clean
 .DEFAULT_GOAL := all
@@ -56,6 +56,7 @@ $(BUILD)/daemon/%.o: daemon/%.c | $(TOOLCHAIN)
 	@mkdir -p $(@D)
 	$(call say,CC) $(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+$(patsubst %.c,$(BUILD)/%.o,$(shell grep -l MLMON_VERSION $(SOURCES))): Makefile
 $(BUILD)/daemon/config/rules_file.o: daemon/config/builtin.rules
 $(filter $(BUILD)/daemon/probe/%,$(OBJECTS)): $(SKELETONS)
 

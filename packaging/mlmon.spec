@@ -1,6 +1,6 @@
 # For Fedora and RHEL 9 or later, with EPEL. docs/install.md says how to build it.
 Name:           mlmon
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Explains hung and crashed training jobs in the systemd journal
 License:        MIT

@@ -63,7 +63,10 @@ format:
 	clang-format -i $(C_FILES)
 
 demo:
-	@$(INSTALL_PACKAGES) build demo
+	@mkdir -p $(BUILD)
+	@echo "Installing what is missing, and building: a few minutes at first. See $(BUILD)/demo.log."
+	@{ $(INSTALL_PACKAGES) build demo && $(MAKE) $(SUBMAKE_FLAGS) all; } >$(BUILD)/demo.log 2>&1 || \
+		{ tail -n 20 $(BUILD)/demo.log >&2; exit 1; }
 	@$(MAKE) $(SUBMAKE_FLAGS) run-demo
 
 UNIT_SOURCES := $(sort $(shell find tests/unit -name '*.c'))
@@ -100,6 +103,7 @@ run-vm: $(BUILD)/mlmon test-programs
 run-package: $(DEB) test-programs
 	lintian --fail-on error $(DEB)
 	@for kernel in $(KERNELS); do \
+		RELEASED_PACKAGE=$(if $(findstring brief,$(PYTEST_ARGS)),,"$$(tests/vm/make-released-package)") \
 		BUILD=$(BUILD) PACKAGE=$(DEB) tests/vm/run $$kernel $(PYTEST_ARGS) || exit; done
 
 run-slurm: $(DEB) $(BUILD)/mlmon

@@ -63,7 +63,7 @@ spec:
         - operator: Exists
       containers:
         - name: mlmon
-          image: registry.example/mlmon:0.1.0
+          image: registry.example/mlmon:0.2.0
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           securityContext:

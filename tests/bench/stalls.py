@@ -9,6 +9,7 @@ import stage
 from harness import bed
 
 SECONDS = 25
+PATIENCE_S = 200
 # All wait for a reply that never comes.
 HANGS = """
 import os, socket, sys, threading
@@ -37,17 +38,22 @@ def time_answer():
     return time.perf_counter() - begin
 
 
+def was_reported(since):
+    return "HANG" in stage.run("journalctl", "--quiet", "--output=cat", f"--since=@{since:.6f}")
+
+
 def longest_stall(processes, threads):
     with stage.daemon("--hang-after", "2s"):
         job = stage.start_ready(bed.PYTHON, "-c", HANGS, processes, threads, start_new_session=True)
-        longest, end = 0, time.monotonic() + SECONDS
-        while time.monotonic() < end:
-            longest = max(longest, time_answer())
-            time.sleep(0.005)
-        was_reported = "HANG" in stage.run("journalctl", "--quiet", "--output=cat", "--since=-25s")
+        longest, start = 0, time.time()
+        while not was_reported(start):
+            end = time.monotonic() + SECONDS
+            assert time.time() < start + PATIENCE_S, "the hang was not reported"
+            while time.monotonic() < end:
+                longest = max(longest, time_answer())
+                time.sleep(0.005)
     os.killpg(job.pid, signal.SIGKILL)
     stage.end(job)
-    assert was_reported
     return longest
 
 

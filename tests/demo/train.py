@@ -1,9 +1,8 @@
-"""usage: train.py hang|crash. A job that runs into one of the bugs in cache.c."""
+"""usage: train.py hang|crash|exception. The first two run into the bugs in cache.c."""
 import ctypes
-import os
 import signal
 import sys
-from pathlib import Path
+import time
 
 cache = ctypes.CDLL("./libcache.so")
 
@@ -16,10 +15,13 @@ def count_rows():
     return cache.cache_shard_rows(2)
 
 
-if sys.argv[1] == "hang":
-    # The demo ends this process once the hang is reported; the alarm is for when it is not.
-    Path("pid").write_text(str(os.getpid()))
-    signal.alarm(60)
-    load_batch()
-else:
-    count_rows()
+def save_checkpoint():
+    with open("/dev/full", "wb", buffering=0) as file:
+        file.write(b"weights")
+
+
+# For the case that the hang is not reported.
+signal.alarm(60)
+# As a real job would, it takes a moment to start.
+time.sleep(1)
+{"hang": load_batch, "crash": count_rows, "exception": save_checkpoint}[sys.argv[1]]()

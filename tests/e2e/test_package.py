@@ -18,6 +18,7 @@ from harness.waiting import DEADLINE_S, wait_until
 pytestmark = [pytest.mark.guest, pytest.mark.package]
 
 PACKAGE = Path("/opt/mlmon/mlmon.deb")
+RELEASED_PACKAGE = Path("/opt/mlmon/released.deb")
 CONFFILE = Path("/etc/mlmon/mlmon.conf")
 USER = 1000
 QUICK = "hang-after = 2s\n"
@@ -268,3 +269,36 @@ def test_installing_enables_and_starts_it(service, jobs):
     jobs.run("dpkg", "--install", PACKAGE, check=True)
 
     assert (service["UnitFileState"], service["ActiveState"]) == ("enabled", "active")
+
+
+def values_in(json_value, path=""):
+    if not isinstance(json_value, (dict, list)):
+        return {(path, json_value)}
+    items = json_value.items() if isinstance(json_value, dict) else enumerate(json_value)
+    return {each for key, item in items for each in values_in(item, f"{path}/{key}")}
+
+
+@pytest.mark.skipif(not RELEASED_PACKAGE.exists(), reason="the last release could not be built")
+def test_the_last_release_upgrades_with_its_configuration_and_incidents(service, journal, jobs,
+                                                                        programs):
+    jobs.run("dpkg", "--purge", "mlmon", check=True)
+    jobs.run("dpkg", "--install", RELEASED_PACKAGE, check=True)
+    CONFFILE.write_text(QUICK + "ignore-command = ignored\n")
+    service.systemctl("reload")
+    journal.wait_for("crash", jobs.start(programs("crash")).pid)
+    hang = jobs.start(programs("deadlock"), "mutex")
+    journal.wait_for("hang", hang.pid)
+    hang.signal(signal.SIGKILL)
+    before, version = json.loads(output_of("mlmon", "list", "--json")), output_of("mlmon", "--version")
+
+    jobs.run("dpkg", "--force-confold", "--install", PACKAGE, check=True)
+
+    assert output_of("mlmon", "--version") != version and CONFFILE.read_text().startswith(QUICK)
+    assert values_in(before) <= values_in(json.loads(output_of("mlmon", "list", "--json")))
+    for incident, function in zip(before, ("store_result", "drain_queue")):
+        assert function in output_of("mlmon", "show", incident["id"])
+    ignored = jobs.start(programs("crash", copy_as="ignored"))
+    ignored.wait()
+    journal.wait_for("crash", jobs.start(programs("crash"), "abort").pid)
+    assert not journal.incidents(pid=ignored.pid)
+    assert json.loads(output_of("mlmon", "top", "--json"))["version"] in output_of("mlmon", "--version")
