@@ -40,7 +40,19 @@ def split(values):
     return [value.strip() for value in values.split(",") if value.strip()]
 
 
+def is_replayed_instead(name, case, causes_seen):
+    """The unit tests replay its recording, and a case of the same cause runs live."""
+    expect = case["expect"]
+    cause = (expect["kind"], expect.get("cause"), expect.get("confidence"), "needs" in case["job"])
+    is_first = cause not in causes_seen
+    causes_seen.add(cause)
+    return (name.startswith(("hang-", "healthy-")) and not is_first
+            and not case["job"].getboolean("core")
+            and (bed.TESTS / "recordings" / f"{name}.json").exists())
+
+
 def read_cases():
+    causes_seen = set()
     for path in sorted((bed.TESTS / "cases").glob("*/case.ini")):
         case = configparser.ConfigParser(interpolation=None)
         case.read(path)
@@ -48,6 +60,7 @@ def read_cases():
         marks += [getattr(pytest.mark, marker) for marker in ("core", "guest")
                   if case["job"].getboolean(marker)]
         name = path.parent.name
+        marks += [pytest.mark.replayed] if is_replayed_instead(name, case, causes_seen) else []
         yield pytest.param(name, dict(case["job"]), dict(case["expect"]), id=name, marks=marks)
 
 
@@ -98,7 +111,7 @@ def test_case(name, setup, expect, start_daemon, journal, jobs, workdir, tmp_pat
 
 def test_each_cause_of_a_hang_is_documented_and_has_a_case():
     page = (bed.TESTS.parent / "docs/causes.md").read_text()
-    rows = re.findall(r"^\| (`.*?) \|", page.split("## Hangs")[1].split("\n## ")[0], re.MULTILINE)
+    rows = re.findall(r"^\| (`.*?) \|", page.split("## Hangs")[1].split("\n##")[0], re.MULTILINE)
     documented = set(re.findall(r"`([a-z-]+)`", " ".join(rows)))
     expected = {case.values[2]["cause"] for case in read_cases()
                 if case.values[2]["kind"] == "hang"}

@@ -166,9 +166,10 @@ def test_load(daemon, journal, jobs, programs, workdir, cause, source):
 
 
 def test_each_documented_cause_of_a_death_is_expected_by_a_test():
-    page = (bed.TESTS.parent / "docs/causes.md").read_text().split("## Crashes")[1]
+    page = (bed.TESTS.parent / "docs/causes.md").read_text()
+    page = page.split("## Crashes")[1].split("## The kernel log")[0]
     tests = "".join(path.read_text() for pattern in ("e2e/test_*.py", "cases/*/case.ini")
                     for path in bed.TESTS.glob(pattern))
 
-    assert [cause for cause in re.findall(r"^\| `([a-z-]+)` \|", page, re.MULTILINE)
+    assert [cause for cause in re.findall(r"(?:^\| |`, )`([a-z-]+)(?=`)", page, re.MULTILINE)
             if f'"{cause}"' not in tests and f"cause = {cause}\n" not in tests] == []
