@@ -35,7 +35,7 @@ uint64_t clock_realtime(void)
 static const struct {
     const char *spellings;
     uint64_t size;
-} unprinted_units[] = {
+} systemd_units[] = {
     {"y|year|years", YEAR},
     {"month|months", MONTH},
     {"w|week|weeks", 7 * DAY},
@@ -73,9 +73,9 @@ static bool read_number(const char **text, double *number)
 }
 
 /* Returns 0 for an unknown unit. */
-static uint64_t read_unit(const char **text, bool has_months)
+static uint64_t read_unit(const char **text, bool as_systemd)
 {
-    if (has_months && **text == 'M' && !isalpha((unsigned char)(*text)[1])) {
+    if (as_systemd && **text == 'M' && !isalpha((unsigned char)(*text)[1])) {
         (*text)++;
         return MONTH;
     }
@@ -87,13 +87,13 @@ static uint64_t read_unit(const char **text, bool has_months)
     ARRAY_FOREACH(unit, units)
         if (string_matches(name, unit->spellings))
             return unit->size;
-    ARRAY_FOREACH(unit, unprinted_units)
-        if (string_matches(name, unit->spellings))
+    ARRAY_FOREACH(unit, systemd_units)
+        if (as_systemd && string_matches(name, unit->spellings))
             return unit->size;
     return 0;
 }
 
-static int parse(const char *text, bool has_months, uint64_t longest, uint64_t *duration)
+static int parse(const char *text, bool as_systemd, uint64_t longest, uint64_t *duration)
 {
     double total = 0;
     text = skip_spaces(text);
@@ -102,7 +102,7 @@ static int parse(const char *text, bool has_months, uint64_t longest, uint64_t *
         if (!read_number(&text, &number))
             return -EINVAL;
         text = skip_spaces(text);
-        const uint64_t unit = read_unit(&text, has_months);
+        const uint64_t unit = read_unit(&text, as_systemd);
         if (!unit)
             return -EINVAL;
         total += number * (double)unit;

@@ -17,7 +17,7 @@ uint64_t clock_realtime(void);
 int duration_parse(const char *text, uint64_t *duration);
 /* The same, but returns NULL or what is wrong. */
 char *duration_explain(const char *text, uint64_t *duration);
-/* Here a capital M is a month. */
+/* With weeks, months and years too. Here a capital M is a month. */
 int duration_parse_as_systemd(const char *text, uint64_t *duration);
 
 struct duration_text {
