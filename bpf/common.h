@@ -6,6 +6,12 @@
 
 /* The verifier checks a function that is not static once, not once a call. That keeps long loops
  * within its limits without bpf_loop(), which 5.10 lacks. Arguments must be plain numbers. */
+/* What is read of a dying process, at a crash and at an exception. */
+#define ARGUMENTS_LIMIT 4096
+#define MAX_INTERPRETERS 8
+#define MAX_THREAD_STATES 1024
+#define WIDEST_CHARACTER 4
+
 #define VERIFIED_ONCE __attribute__((noinline))
 
 #define MAX_PID_NAMESPACE_DEPTH 32

@@ -9,7 +9,6 @@
 #define CHUNK_SIZE 512
 #define MAX_CHUNKS (PYTHON_MAX_LINE_TABLE_BYTES / CHUNK_SIZE + 32)
 #define MAX_TRACEBACK_ENTRIES 4096
-#define WIDEST_CHARACTER 4
 #define SMALL_OBJECT_SIZE 64
 
 /* A sleepable program can read a page that NUMA balancing has hidden. */

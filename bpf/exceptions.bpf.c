@@ -2,10 +2,7 @@
  * one, so to raise and to catch costs nothing. */
 #include "exception_copy.h"
 
-#define MAX_INTERPRETERS 8
-#define MAX_THREAD_STATES 1024
 #define FRAMES_OF_A_HOOK 64
-#define ARGUMENTS_LIMIT 4096
 #define ENVIRONMENT_LIMIT (64 << 10)
 
 /* How names end, as words in memory. */

@@ -33,3 +33,8 @@ void string_list_clear(string_list *list)
         free(*string);
     VEC_FREE(list);
 }
+
+int compare_u32(const void *left, const void *right)
+{
+    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}

@@ -86,6 +86,9 @@ __attribute__((returns_nonnull)) void *vec_reserve(void *items, size_t *capacity
         (vec)->count = (vec)->capacity = 0;                                                        \
     } while (0)
 
+/* For VEC_SORT and VEC_SEARCH. */
+int compare_u32(const void *left, const void *right);
+
 /* Owns its strings. */
 typedef VEC(char *) string_list;
 

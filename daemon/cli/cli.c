@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "base/log.h"
 #include "sys/io.h"
 

@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "base/text.h"
 
 /* Past the year 9999, and far from overflowing as microseconds. */

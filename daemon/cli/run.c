@@ -79,6 +79,7 @@ static void on_hang(void *context)
     run->exit_status = EXIT_HUNG;
     run->kill_at = clock_monotonic() + run->options->kill_after;
     run->ending = timer_add(service_loop(run->service), on_ending_poll, run);
+    service_expect_own_signals(run->service);
     signal_descendants(run, SIGTERM);
     signal_descendants(run, SIGCONT);
     timer_advance(run->ending, 0);

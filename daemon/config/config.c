@@ -3,7 +3,7 @@
 #include <stddef.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "config/hook_command.h"
 #include "config/ini_file.h"
 #include "model/observation.h"

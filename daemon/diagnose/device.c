@@ -3,7 +3,7 @@
 #include <syslog.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "diagnose/fingerprint.h"
 #include "diagnose/verdict.h"
 

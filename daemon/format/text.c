@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "format/heading.h"
 #include "format/paint.h"
 #include "format/stack_text.h"

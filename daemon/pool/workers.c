@@ -9,7 +9,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "base/log.h"
 #include "model/signals.h"
 #include "pool/silences.h"

@@ -6,8 +6,8 @@
 
 struct exceptions_bpf;
 
-int exceptions_open(const struct probe_setup *setup, struct exceptions_bpf **exceptions);
-void exceptions_close(struct exceptions_bpf *exceptions);
+int exceptions_open(const struct probe_setup *setup, struct exceptions_bpf **opened);
+void exceptions_close(struct exceptions_bpf *opened);
 
 int exceptions_attach(const struct exceptions_bpf *exceptions, uint32_t pid, int file_fd,
                       const struct exception_walk *walk, struct file_links *links);

@@ -6,8 +6,8 @@
 
 struct loads_bpf;
 
-int loads_open(const struct probe_setup *setup, struct loads_bpf **loads);
-void loads_close(struct loads_bpf *loads);
+int loads_open(const struct probe_setup *setup, struct loads_bpf **opened);
+void loads_close(struct loads_bpf *opened);
 
 int loads_attach(const struct loads_bpf *loads, uint32_t pid, int file_fd,
                  const struct loader_offsets *offsets, struct file_links *links);

@@ -239,6 +239,11 @@ sd_event *service_loop(const struct service *service)
     return service->loop;
 }
 
+void service_expect_own_signals(struct service *service)
+{
+    service->crash_needs.ender_pid = getpid();
+}
+
 void service_list_processes(struct service *service, id_list *pids)
 {
     scans_find_new_processes(service);

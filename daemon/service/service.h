@@ -35,6 +35,9 @@ void service_reconfigure(struct service *service, struct config *config);
 
 sd_event *service_loop(const struct service *service);
 
+/* The caller is about to end the processes, so its signals are no incidents. */
+void service_expect_own_signals(struct service *service);
+
 /* Appends the pids of the live processes that it watches, as of now, without its own. */
 void service_list_processes(struct service *service, id_list *pids);
 const struct recent *service_recent(const struct service *service);

@@ -3,6 +3,8 @@
 
 #include "task_records.h"
 
+#define NOBODY 65534
+
 /* Limits memory, goes first when that runs short, and survives a mapped file that is truncated. */
 void confine_resources(void);
 

@@ -15,7 +15,6 @@
 
 #define PATIENCE (30 * SECOND)
 #define MAX_OUTPUT (32 * MIB)
-#define NOBODY 65534
 
 static const struct field naming_fields[] = {
     FIELD(naming, places, LIST, .schema = &stack_schema),

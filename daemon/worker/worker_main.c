@@ -31,7 +31,6 @@
 #include "worker/trace_futexes.h"
 
 #define MAX_RECORDS_SIZE (64 * MIB)
-#define NOBODY 65534
 
 /* Takes the line. */
 static int send_line(char *line)

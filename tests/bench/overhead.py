@@ -70,7 +70,8 @@ def measure_python_starts():
         with stage.daemon():
             return start_pythons()
 
-    ours = figures.ratios(*figures.interleave(3, {"mlmon": watched, "none": start_pythons}).values())
+    ours = figures.ratios(*figures.interleave(3,
+                                              {"mlmon": watched, "none": start_pythons}).values())
     figures.row("`python -c pass`, 1,000 times", figures.show(ours), "", "1.03×",
                 figures.median(ours) <= 1.03)
 

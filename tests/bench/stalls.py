@@ -60,5 +60,6 @@ def longest_stall(processes, threads):
 def measure():
     for name, size in {"2,000 processes": (2000, 1), "10,000 threads": (1, 10000)}.items():
         longest = longest_stall(*size)
-        figures.row(f"Longest stall of the event loop, {name} hanging", figures.show([longest], "ms"),
+        figures.row(f"Longest stall of the event loop, {name} hanging",
+                    figures.show([longest], "ms"),
                     "", "50 ms", longest < 0.05)

@@ -76,8 +76,10 @@ def test_prometheus_raises_alerts_and_fills_the_dashboard(prometheus, start_daem
     start_daemon("--metrics-file", metrics)
     (workdir / "prometheus.yml").write_text(PROMETHEUS_CONFIG)
     jobs.start(bed.PYTHON, "-m", "http.server", "--bind=127.0.0.1", EXPORTER_PORT)
-    jobs.start(prometheus / "prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data",
-               f"--web.listen-address=127.0.0.1:{PROMETHEUS_PORT}").wait_for_output("Server is ready")
+    server = jobs.start(prometheus / "prometheus", "--config.file=prometheus.yml",
+                        "--storage.tsdb.path=data",
+                        f"--web.listen-address=127.0.0.1:{PROMETHEUS_PORT}")
+    server.wait_for_output("Server is ready")
     wait_until(lambda: ask_prometheus("mlmon_build_info"), "a scrape")
     assert ask_prometheus(None) == []
 
@@ -88,11 +90,13 @@ def test_prometheus_raises_alerts_and_fills_the_dashboard(prometheus, start_daem
     alerts = {alert["labels"]["alertname"]: alert for alert in ask_prometheus(None)}
     assert set(alerts) == {"MlmonJobHangs", "MlmonJobDied"}
     assert alerts["MlmonJobHangs"]["labels"]["job_id"] == alarm["MLMON_JOB"]
-    assert f"mlmon show {alarm['MLMON_ID'][:8]}'" in alerts["MlmonJobHangs"]["annotations"]["summary"]
+    summary = alerts["MlmonJobHangs"]["annotations"]["summary"]
+    assert f"mlmon show {alarm['MLMON_ID'][:8]}'" in summary
     jobs.run(prometheus / "promtool", "check", "metrics", input=metrics.read_text(), check=True)
-    for panel in json.loads((PACKAGING / "prometheus/grafana-dashboard.json").read_text())["panels"]:
-        expression = panel["targets"][0]["expr"]
-        assert ask_prometheus(expression.replace("$instance", ".*").replace("$__range", "1h")), panel
+    dashboard = json.loads((PACKAGING / "prometheus/grafana-dashboard.json").read_text())
+    for panel in dashboard["panels"]:
+        expression = panel["targets"][0]["expr"].replace("$instance", ".*")
+        assert ask_prometheus(expression.replace("$__range", "1h")), panel["title"]
 
     hang.signal(signal.SIGKILL)
     wait_until(lambda: len(ask_prometheus(None)) == 1, "the hang's alert to end")

@@ -129,7 +129,8 @@ def test_two_containers_of_one_image(first_ends, daemon, journal, jobs, workdir,
 
     def start(image, *steps):
         image.mount()
-        job = jobs.start("unshare", *NAMESPACES, image.root, "/app/job_load", "wait", *steps).ready()
+        job = jobs.start("unshare", *NAMESPACES, image.root, "/app/job_load", "wait",
+                         *steps).ready()
         daemon.settle()
         return job
 

@@ -54,7 +54,8 @@ def test_a_forked_child_gets_its_own(daemon, journal, jobs):
 
 
 def test_probes_do_not_follow_an_exec(daemon, jobs, programs):
-    job = jobs.start(bed.PYTHON, "-c", "import os, sys; input(); os.execv(sys.argv[1], sys.argv[1:])",
+    job = jobs.start(bed.PYTHON, "-c",
+                     "import os, sys; input(); os.execv(sys.argv[1], sys.argv[1:])",
                      programs("load"), "wait")
     wait_for_probes(job.pid)
     job.proceed().ready()
@@ -65,7 +66,8 @@ def test_probes_do_not_follow_an_exec(daemon, jobs, programs):
 @pytest.mark.parametrize("tool", [
     pytest.param(["valgrind", "-q"], marks=pytest.mark.needs("valgrind"), id="valgrind"),
     pytest.param(["strace", "-fo", "/dev/null"], marks=pytest.mark.needs("strace"), id="strace"),
-    pytest.param(["perf", "record", "-q", "-e", "cpu-clock", "-o", "trace"], marks=pytest.mark.needs("perf"),
+    pytest.param(["perf", "record", "-q", "-e", "cpu-clock", "-o", "trace"],
+                 marks=pytest.mark.needs("perf"),
                  id="perf"),
     pytest.param(["rr", "record", "-o", "trace"], marks=pytest.mark.needs("rr"), id="rr"),
 ])
@@ -86,7 +88,8 @@ def test_a_job_under_a_tool(tool, start_daemon, journal, jobs, programs, workdir
 
 @pytest.mark.needs("valgrind")
 def test_valgrind_in_place_of_a_probed_job(daemon, jobs, programs):
-    job = jobs.start(bed.PYTHON, "-c", "import os, sys; input(); os.execvp(sys.argv[1], sys.argv[1:])",
+    job = jobs.start(bed.PYTHON, "-c",
+                     "import os, sys; input(); os.execvp(sys.argv[1], sys.argv[1:])",
                      "valgrind", "-q", "--tool=none", programs("job_load"), *LOADS)
     wait_for_probes(job.pid)
 

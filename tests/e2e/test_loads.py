@@ -25,14 +25,16 @@ def test_trouble_under_dlopen_names_the_library(kind, daemon, journal, jobs, pro
 
 
 def test_finished_load_is_not_blamed(daemon, journal, jobs, programs):
-    job = jobs.start(programs("job_load"), "probed", "open", programs("libfault.so"), "call", "fault_in_library")
+    job = jobs.start(programs("job_load"), "probed", "open", programs("libfault.so"), "call",
+                     "fault_in_library")
 
     incident = journal.wait_for("crash", job.pid)
     assert (loading(incident), failures(incident)) == ([], {})
 
 
 def test_failed_load_rides_along_in_a_crash(daemon, journal, jobs, programs):
-    job = jobs.start(programs("job_load"), "probed", "open", MISSING, "open", "libmemkind.so", "crash")
+    job = jobs.start(programs("job_load"), "probed", "open", MISSING, "open", "libmemkind.so",
+                     "crash")
 
     [(library, failure)] = failures(journal.wait_for("crash", job.pid)).items()
     assert library == MISSING
@@ -41,7 +43,8 @@ def test_failed_load_rides_along_in_a_crash(daemon, journal, jobs, programs):
 
 
 def test_failed_load_rides_along_in_a_hang(daemon, journal, jobs, programs):
-    job = jobs.start(programs("job_load"), "probed", "open", MISSING, "open", programs("libinit_hang.so"))
+    job = jobs.start(programs("job_load"), "probed", "open", MISSING, "open",
+                     programs("libinit_hang.so"))
 
     assert list(failures(journal.wait_for("hang", job.pid))) == [MISSING]
 
@@ -63,7 +66,8 @@ def test_failed_load_is_quiet_when_the_process_succeeds(daemon, journal, jobs, p
 
 def test_optional_library_is_not_blamed_for_an_exit(daemon, journal, jobs, programs):
     assert jobs.start(programs("job_load"), "probed", "open", "libmemkind.so", "fail").wait() == 1
-    job = jobs.start(programs("job_load"), "probed", "open", MISSING, "open", "libarcher.so", "fail")
+    job = jobs.start(programs("job_load"), "probed", "open", MISSING, "open", "libarcher.so",
+                     "fail")
 
     assert f"cannot load {MISSING}" in journal.wait_for("load-failure", job.pid).message
     daemon.settle()
@@ -102,7 +106,8 @@ def test_repeats_are_one_note(daemon, journal, jobs, programs):
 
 
 def test_dlsym_miss_is_no_failed_load(daemon, journal, jobs, programs):
-    job = jobs.start(programs("job_load"), "probed", "open", programs("libfault.so"), "call", "absent", "fail")
+    job = jobs.start(programs("job_load"), "probed", "open", programs("libfault.so"), "call",
+                     "absent", "fail")
     assert job.wait() == 1
 
     daemon.settle()

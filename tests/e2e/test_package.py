@@ -289,7 +289,8 @@ def test_the_last_release_upgrades_with_its_configuration_and_incidents(service,
     hang = jobs.start(programs("deadlock"), "mutex")
     journal.wait_for("hang", hang.pid)
     hang.signal(signal.SIGKILL)
-    before, version = json.loads(output_of("mlmon", "list", "--json")), output_of("mlmon", "--version")
+    before = json.loads(output_of("mlmon", "list", "--json"))
+    version = output_of("mlmon", "--version")
 
     jobs.run("dpkg", "--force-confold", "--install", PACKAGE, check=True)
 
@@ -301,4 +302,5 @@ def test_the_last_release_upgrades_with_its_configuration_and_incidents(service,
     ignored.wait()
     journal.wait_for("crash", jobs.start(programs("crash"), "abort").pid)
     assert not journal.incidents(pid=ignored.pid)
-    assert json.loads(output_of("mlmon", "top", "--json"))["version"] in output_of("mlmon", "--version")
+    running = json.loads(output_of("mlmon", "top", "--json"))["version"]
+    assert running in output_of("mlmon", "--version")

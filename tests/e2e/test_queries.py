@@ -68,6 +68,7 @@ def test_a_user_finds_nothing_of_anothers(trouble, mlmon):
 
 
 def test_job_without_an_id_tells_the_callers_latest_story(trouble, mlmon):
+    incident("ff6", "hang", job="9", priority=5)
     assert mlmon("job").stdout.startswith("Job 8 of uid 0\n")
     text = mlmon("job", uid=bed.NOBODY).stdout
     assert text == mlmon("job", "--user=nobody").stdout
@@ -106,7 +107,8 @@ def test_follow_lists_each_incident_once(daemon, jobs, mlmon, workdir, caller, f
     mlmon("--version", uid=bed.NOBODY)
     for number in range(12):
         incident(f"a{number:02}f")
-    follower = jobs.start(workdir / "mlmon", "list", "-f", "--no-legend", f"--json={form}", **caller)
+    follower = jobs.start(workdir / "mlmon", "list", "-f", "--no-legend", f"--json={form}",
+                          **caller)
     follower.wait_for_output("a11f")
     incident("b00f", uid="0")
     incident("c00f")
@@ -147,7 +149,8 @@ def export(*options):
 
 
 @pytest.mark.parametrize("form", ["json", "json-pretty", "json-seq", "array", "windows", "twice"])
-def test_an_export_reads_as_the_journal_does(trouble, jobs, programs, journal, mlmon, workdir, form):
+def test_an_export_reads_as_the_journal_does(trouble, jobs, programs, journal, mlmon, workdir,
+                                             form):
     journal.wait_for("crash", jobs.start(programs("crash")).pid)
     text = export("--all", "-o", form if "json" in form else "json")
     text = {"array": json.dumps([json.loads(line) for line in text.splitlines()]

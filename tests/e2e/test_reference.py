@@ -28,7 +28,8 @@ def names_in_column(text, column=0):
 
 
 def test_keys():
-    keys = set(re.findall(r'^    \{"([a-z-]+)", (?:set|add)_', code("daemon/config/config.c"), re.M))
+    keys = set(re.findall(r'^    \{"([a-z-]+)", (?:set|add)_', code("daemon/config/config.c"),
+                          re.M))
 
     assert names_in_column(section("configuration.md", "Keys")) == keys
     assert set(re.findall(r"^#([a-z-]+) =", code("packaging/mlmon.conf"), re.M)) == keys

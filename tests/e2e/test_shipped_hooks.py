@@ -5,12 +5,15 @@ test_slurm.py has them under a real Slurm.
 import http.server
 import json
 import os
+import shutil
 import ssl
 import threading
 
 import pytest
 
+from harness import bed
 from test_alerting import PACKAGING, script
+from test_queries import incident
 
 pytestmark = pytest.mark.needs("jq", "curl")
 
@@ -37,12 +40,14 @@ def hook(jobs, workdir):
 @pytest.fixture
 def slurm(workdir):
     """Job 9 is the last task of an array. What would change anything is printed instead."""
-    def set_up(state="RUNNING", restarts=0, comment="(null)", reason="none"):
+    def set_up(state="RUNNING", restarts=0, comment="(null)", reason="none", name="9_2",
+               step="0", status="0:0"):
         (workdir / "comment").write_text(comment + "\n")
         script(workdir, f"""[[ $* != *%k* ]] || exec cat comment
             echo '8|9_1|1000|RUNNING|batch|1|0|node7|1|0:09|0|'
-            echo '9|9_2|1000|{state}|batch|1|{restarts}|node7|1|0:09|0|'""", "squeue")
-        script(workdir, r"""[ "$1" != listpids ] || exec printf 'PID JOBID\n41 9\n'
+            echo '9|{name}|1000|{state}|batch|1|{restarts}|node7|1|0:09|{status}|'""", "squeue")
+        script(workdir, rf"""[ "$1" != listpids ] || exec printf 'PID JOBID\n41 9 {step}\n'
+            [ "$1" != show ] || exec echo "   StdOut=$PWD/out-%N"
             printf '%s\n' "$@" """, "scontrol")
         script(workdir, 'echo scancel "$@"', "scancel")
         script(workdir, f"echo {reason}", "sinfo")
@@ -61,20 +66,20 @@ def fault(kind, usual_cause, priority=3):
             f"{kind}_faults": [{"usual_cause": usual_cause}]}
 
 
-@pytest.mark.parametrize("incident, drains", [
+@pytest.mark.parametrize("report, drains", [
     ({"kind": "crash", "cause": "memory-error"}, True), ({"kind": "crash"}, False),
     (fault("gpu", "hardware"), True), (fault("node", "hardware"), True),
     (fault("gpu", "hardware", priority=5), False), (fault("gpu", "job"), False),
     ({"kind": "recovered", "cause": "disk-wait"}, False),
     (waiting_on("nfs4 server:/data"), True), (waiting_on("fuse.sshfs me@host:"), False),
     ({**waiting_on("nfs4 server:/data"), "priority": 5}, False)])
-def test_drain_is_only_for_an_alarm_that_blames_the_node(slurm, hook, incident, drains):
-    reason = f"Reason=mlmon: {incident.get('cause', 'lock-cycle')}, incident 3fa9c1d2"
+def test_drain_is_only_for_an_alarm_that_blames_the_node(slurm, hook, report, drains):
+    reason = f"Reason=mlmon: {report.get('cause', 'lock-cycle')}, incident 3fa9c1d2"
     expected = ["update", "NodeName=node7", "State=DRAIN", reason]
 
-    assert hook("slurm-drain", "node7", **incident).stdout.splitlines() == expected * drains
+    assert hook("slurm-drain", "node7", **report).stdout.splitlines() == expected * drains
     slurm(reason="bad fan")
-    assert hook("slurm-drain", "node7", **incident).stdout == ""
+    assert hook("slurm-drain", "node7", **report).stdout == ""
 
 
 @pytest.mark.parametrize("rules, job, done, said", [
@@ -85,6 +90,8 @@ def test_drain_is_only_for_an_alarm_that_blames_the_node(slurm, hook, incident, 
     ("--partition debug requeue --partition b* cancel", {}, "scancel 9_2", "cancelled"),
     ("requeue", {"restarts": 1}, "", "no rule fits"),
     ("requeue cancel", {"restarts": 1}, "scancel 9_2", "cancelled"),
+    ("requeue", {"name": "8+1"}, "requeue 8", "requeued"),
+    ("cancel", {"step": "extern"}, "", "alone"),
     ("cancel", {"state": "COMPLETING"}, "", "alone")])
 def test_the_action_follows_its_rules(slurm, hook, rules, job, done, said):
     slurm(**job)
@@ -115,7 +122,8 @@ def test_the_comment_keeps_the_owners_and_goes_with_the_hang(slurm, hook):
     ours = "[mlmon: hung on node7 (lock-cycle), see mlmon show 3fa9c1d2]"
     recovery = {"kind": "recovered", "priority": 5, "id": "77", "hang_id": HANG["id"]}
     assert hook("slurm-comment").stdout == f"update\nJobId=9_2\nComment={ours}\n"
-    assert hook("slurm-comment", priority=5).stdout == hook("slurm-comment", **recovery).stdout == ""
+    assert hook("slurm-comment", priority=5).stdout == ""
+    assert hook("slurm-comment", **recovery).stdout == ""
 
     slurm(comment=f"`touch pwned` {ours}")
     assert hook("slurm-comment").stdout.endswith(f"Comment=`touch pwned` {ours}\n")
@@ -129,6 +137,27 @@ def test_a_controller_that_is_down_fails_the_hook(slurm, hook, workdir, command)
     result = hook(*command.split(), cause="disk-wait")
 
     assert (result.returncode, result.stdout) == (1, "") and "Unable to contact" in result.stderr
+
+
+@pytest.mark.parametrize("priority, status, is_told", [
+    (3, "0:0", True), (5, "1:0", True), (5, "0:0", False), (5, "0", False)])
+def test_the_epilog_tells_a_note_only_to_a_job_that_failed(slurm, hook, daemon, workdir, priority,
+                                                           status, is_told):
+    slurm(status=status)
+    shutil.copytree(PACKAGING / "hooks", workdir / "hooks")
+    shutil.copy(bed.MLMON, workdir)
+    script(workdir, 'exec /usr/bin/setpriv "${@/--init-groups/--clear-groups}"', "setpriv")
+    output = workdir / "out-node7"
+    output.touch()
+    os.chown(output, 1000, 1000)
+    incident("aa1", uid="1000", job="9", priority=priority)
+
+    result = hook(workdir / "hooks/slurm-epilog", env={
+        "SLURM_JOB_ID": "9", "SLURM_JOB_UID": "1000", "SLURM_JOB_GID": "1000",
+        "SLURMD_NODENAME": "node7"})
+
+    assert (result.returncode, result.stderr) == (0, "")
+    assert output.read_text().endswith("Why:    reason aa1\n") == is_told
 
 
 def test_several_runs_them_all_though_one_fails(slurm, hook):
@@ -205,7 +234,8 @@ def test_webhook_posts_alarms_with_inert_text(post):
 
 @pytest.mark.parametrize("post", ["kubernetes-event"], indirect=True)
 def test_an_event_is_posted_on_the_pod(post):
-    for change in ({"priority": 5}, {"processes": [{}]}, {"processes": [{"identity": {"pod": "2"}}]},
+    for change in ({"priority": 5}, {"processes": [{}]},
+                   {"processes": [{"identity": {"pod": "2"}}]},
                    {"why": HOSTILE + "訓" * 900, "look": "é" * 900}):
         assert post(**change).returncode == 0
 

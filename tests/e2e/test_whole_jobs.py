@@ -127,6 +127,14 @@ def test_run_ends_a_hung_job(jobs, train, mood, sudo):
     assert bystander.is_running and not any(os.path.exists(f"/proc/{pid}/fd/0") for pid in pids)
 
 
+def test_a_signal_that_run_only_passes_on_is_still_noted(jobs, train):
+    job = jobs.start(bed.MLMON, "run", "--end-on-hang", "--", *train, "idle")
+    rank_pids(job)
+    job.signal(signal.SIGTERM)
+
+    assert job.wait() == 128 + signal.SIGTERM and "KILL (SIGTERM)" in job.output
+
+
 def test_end_on_hang_leaves_a_healthy_command_its_status(mlmon):
     assert mlmon("run", "--end-on-hang", "--", "sh", "-c", "exit 7").returncode == 7
     assert_refused(mlmon("run", "--kill-after=1s", "--", "true"), 2, "needs --end-on-hang")

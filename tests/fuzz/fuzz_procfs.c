@@ -3,6 +3,7 @@
 
 #include "fuzz.h"
 #include "model/secrets.h"
+#include "worker/capture/awaited.h"
 #include "worker/capture/gpus.h"
 #include "worker/capture/proc_tables.h"
 #include "worker/inspect/environment.h"
@@ -45,6 +46,14 @@ static void check_environment(const uint8_t *data, size_t size)
     REQUIRE(survives_json(&identity_schema, &identity));
 }
 
+static void check_epoll(const char *information)
+{
+    AUTO(process_clear) struct process process = {0};
+    struct evidence *evidence = &VEC_PUSH(&process.threads, (struct thread){0})->evidence;
+    awaited_parse_epoll(information, evidence);
+    REQUIRE(!evidence->channels.count || strstr(information, "tfd:"));
+}
+
 /* Whatever follows a secret, it stays hidden. */
 static void check_command(const char *arguments)
 {
@@ -58,6 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_FREE char *text = input_string(data, size);
     check_mounts(text);
     check_sockets(text);
+    check_epoll(text);
     REQUIRE(!locks_holder(text, 21) || strstr(text, "->"));
     check_gpu(text);
     check_environment(data, size);

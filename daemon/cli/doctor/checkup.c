@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "cli/doctor/checks.h"
 #include "sys/forked.h"
 

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "cli/client.h"
 #include "cli/doctor/checks.h"
 #include "cli/query.h"

@@ -30,17 +30,24 @@ static int find_latest(struct query *query, char **job)
 {
     AUTO(reader_closep) struct reader *reader = NULL;
     AUTO(incident_row_clear) struct incident_row row = {0};
+    AUTO_FREE char *uid = NULL;
     query->filter.newest_first = true;
     int result = query_open(query, &reader);
     query->filter.newest_first = false;
     while (result >= 0 && (result = query_next(reader, &row)) > 0) {
-        if (incident_row_job(&row) &&
-            (query->filter.pid || string_matches(row.kind, "hang|crash|exception|kill"))) {
-            *job = string_copy(incident_row_job(&row));
-            choose_user(query, string_copy(row.uid));
+        /* A note of a stall is often a healthy job's, so it counts only if there is nothing else.
+         */
+        const bool is_failure = query->filter.pid || incident_row_is_alarm(&row) ||
+                                string_matches(row.kind, "crash|exception|kill");
+        if (!incident_row_job(&row) || !(is_failure || (!*job && string_equals(row.kind, "hang"))))
+            continue;
+        string_replace(job, string_copy(incident_row_job(&row)));
+        string_replace(&uid, string_copy(row.uid));
+        if (is_failure)
             break;
-        }
     }
+    if (*job)
+        choose_user(query, TAKE(uid));
     return result;
 }
 

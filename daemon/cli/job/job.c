@@ -51,7 +51,8 @@ static bool read_job(const struct query *query, struct job_overview *job,
                  string_format("left out %zu report%s: damaged, or from a later mlmon", damaged,
                                plural(damaged)));
     if (result == 0 && !count)
-        log_error("no incidents of job '%s' match; other hosts' journals need -D or --file",
+        log_error("no incidents of job '%s' match; other hosts' journals need -D or --file, "
+                  "and an array's task is named as in 9_3",
                   job->id);
     return result == 0 && count;
 }

@@ -9,11 +9,6 @@ struct run {
     size_t count;
 };
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 struct rank_set rank_set_of(const struct sighting *const *ranks, size_t count)
 {
     if (!count)
@@ -24,7 +19,7 @@ struct rank_set rank_set_of(const struct sighting *const *ranks, size_t count)
         numbers[i] = ranks[i]->rank_number;
         has_one_host &= string_equals(ranks[i]->host, ranks[0]->host);
     }
-    qsort(numbers, count, sizeof(*numbers), compare_numbers);
+    qsort(numbers, count, sizeof(*numbers), compare_u32);
     struct text text = {0};
     text_add_ranges(&text, numbers, count, SIZE_MAX);
     return (struct rank_set){text_take(&text), count,

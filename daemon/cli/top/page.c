@@ -1,6 +1,6 @@
 #include "cli/top/page.h"
 
-#include "base/clock.h"
+#include "base/duration.h"
 #include "cli/top/glyphs.h"
 #include "cli/top/wait_chain.h"
 #include "format/paint.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/clock.h"
+#include "base/duration.h"
 #include "format/paint.h"
 #include "format/stack_text.h"
 

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "base/log.h"
 #include "model/records.h"
 #include "model/survey.h"

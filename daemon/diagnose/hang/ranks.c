@@ -50,11 +50,6 @@ char *collective_name(const struct job_thread *thread)
     return string_copy_n(function, strcspn(function, "(") - suffix);
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
 struct census census_take(const struct graph *graph, const struct job_thread *waiter)
 {
     const struct identity *own = &waiter->is.process->identity;
@@ -68,12 +63,12 @@ struct census census_take(const struct graph *graph, const struct job_thread *wa
         if (process->report->identity.rank)
             VEC_PUSH(&census.present, process->standing->rank);
     }
-    VEC_SORT(&census.present, compare_numbers);
+    VEC_SORT(&census.present, compare_u32);
     if (has_unread || !own->local_rank || census.count >= own->local_size)
         return census;
     const uint32_t first = waiter->process->standing->rank - strtoul(own->local_rank, NULL, 10);
     for (uint32_t i = MIN(own->local_size, MAX_LOCAL_RANKS); i-- > 0;)
-        if (!VEC_SEARCH(&census.present, &(uint32_t){first + i}, compare_numbers))
+        if (!VEC_SEARCH(&census.present, &(uint32_t){first + i}, compare_u32))
             census.departed = first + i;
     return census;
 }

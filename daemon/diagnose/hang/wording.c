@@ -1,7 +1,7 @@
 #include "diagnose/hang/wording.h"
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "diagnose/frames.h"
 #include "diagnose/hang/ranks.h"
 #include "diagnose/hang/roles.h"

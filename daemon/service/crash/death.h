@@ -16,6 +16,7 @@ struct crash_needs {
     struct identities *identities;
     const struct pinned_files *pinned_files;
     struct publisher *publisher;
+    uint32_t ender_pid; /* ours, once we end the job ourselves: that needs no report */
 };
 
 struct death {

@@ -68,8 +68,8 @@ static bool is_worth_reading(struct deaths *deaths, struct death *death,
     if (selections_judge_death(&needs->config->selectors, &death->head.process, records) ==
         SELECTION_IGNORE)
         return false;
-    /* That is `mlmon run --end-on-hang`, which has said so. */
-    if (death->head.signal.sender_pid == (uint32_t)getpid() && death_is_kill(death))
+    if (death_is_kill(death) && death->head.signal.sender_pid == needs->ender_pid &&
+        needs->ender_pid)
         return false;
     if (death->head.signal.number == SIGTERM)
         return terminations_claim(&deaths->terminations, needs, watched, &death->head.signal);

@@ -8,12 +8,6 @@
 #define MAX_LOOKS 10
 #define MAX_LOOKS_MISSED 10
 
-static struct watched_thread *find_thread(const struct table *table, struct thread_id id)
-{
-    const struct watched_process *process = table_find(table, id.pid);
-    return process ? table_find_thread(process, id.tid) : NULL;
-}
-
 static void end(struct examination *examination, bool look_again)
 {
     VEC_FOREACH(id, &examination->seeds) {
@@ -31,7 +25,7 @@ static void end(struct examination *examination, bool look_again)
 static void remember_note(struct examination *examination, const struct hang_verdict *verdict)
 {
     const struct thread_id id = *verdict->waiters.items;
-    const struct watched_thread *waiter = find_thread(examination->needs->table, id);
+    const struct watched_thread *waiter = table_thread_of(examination->needs->table, id);
     examination->notes[examination->note_count++ % NOTES_REMEMBERED] =
         (struct note){verdict->note_key, id, waiter ? waiter->progressed_at : 0};
 }
@@ -39,7 +33,8 @@ static void remember_note(struct examination *examination, const struct hang_ver
 static void list_standing_notes(const struct examination *examination, id_list *keys)
 {
     ARRAY_FOREACH(note, examination->notes) {
-        const struct watched_thread *waiter = find_thread(examination->needs->table, note->waiter);
+        const struct watched_thread *waiter =
+            table_thread_of(examination->needs->table, note->waiter);
         if (waiter && waiter->progressed_at == note->progressed_at)
             VEC_PUSH(keys, (struct id){note->key});
     }
@@ -75,7 +70,7 @@ static bool has_only_earlier_look(const struct examination *examination, const s
 {
     const struct thread_id *culprit = examination->earlier.culprits.items;
     const struct watched_thread *thread =
-        culprit ? find_thread(examination->needs->table, *culprit) : NULL;
+        culprit ? table_thread_of(examination->needs->table, *culprit) : NULL;
     return thread && id_list_has(&look->failed, culprit->pid) &&
            motion_is_stalled(thread, LOCK_PATIENCE);
 }
@@ -168,7 +163,7 @@ void examination_begin(struct examination *examination, id_list *seeds, bool is_
 static void remember_recovery(struct examination *examination)
 {
     const struct watched_thread *thread =
-        find_thread(examination->needs->table, examination->stalled);
+        table_thread_of(examination->needs->table, examination->stalled);
     struct job *job = jobs_find(examination->needs->jobs, examination->key);
     const uint64_t since = examination->stalled_since;
     if (!thread || !job || thread->progressed_at <= examination->schedule.looked_at)

@@ -72,13 +72,6 @@ static void keep_outline(const struct incident *incident, struct incident *outli
     schema_copy(&incident_schema, &shallow, outline);
 }
 
-static struct watched_thread *find_thread(const struct open_hangs *hangs, uint32_t pid,
-                                          uint32_t tid)
-{
-    const struct watched_process *process = table_find(hangs->table, pid);
-    return process ? table_find_thread(process, tid) : NULL;
-}
-
 static char *own_line_of(const struct incident *incident)
 {
     const struct thread_id *culprit = incident->culprits.items;
@@ -103,7 +96,7 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident,
                        const thread_id_list *waiters, uint64_t job_key)
 {
     const struct thread_id *culprit = incident->culprits.items;
-    const struct watched_thread *thread = find_thread(hangs, culprit->pid, culprit->tid);
+    const struct watched_thread *thread = table_thread_of(hangs->table, *culprit);
     if (!thread)
         return;
     struct watched_process *process = table_find(hangs->table, culprit->pid);
@@ -128,7 +121,7 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident,
                                  .still_at = now,
                              });
     VEC_FOREACH(id, waiters)
-        if ((thread = find_thread(hangs, id->pid, id->tid)))
+        if ((thread = table_thread_of(hangs->table, *id)))
             VEC_PUSH(&hang->waiters,
                      (struct waiter){id->pid, id->tid,
                                      table_find(hangs->table, id->pid)->sample.start_ns,
@@ -200,7 +193,8 @@ static bool have_all_moved(const struct open_hangs *hangs, const struct open_han
 {
     VEC_FOREACH(waiter, &hang->waiters) {
         const struct watched_process *process = table_find(hangs->table, waiter->pid);
-        const struct watched_thread *thread = find_thread(hangs, waiter->pid, waiter->tid);
+        const struct watched_thread *thread =
+            table_thread_of(hangs->table, (struct thread_id){waiter->pid, waiter->tid});
         if (!process || process->is_paused || process->has_crashed || !process->sample.code_pages)
             return false;
         if (!thread)

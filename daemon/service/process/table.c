@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "model/records.h"
 
 static size_t process_position(const struct table *table, uint32_t pid)
@@ -28,6 +28,12 @@ struct watched_thread *table_find_thread(const struct watched_process *process, 
     const size_t at = thread_position(process, tid);
     const bool found = at < process->threads.count && process->threads.items[at].tid == tid;
     return found ? &process->threads.items[at] : NULL;
+}
+
+struct watched_thread *table_thread_of(const struct table *table, struct thread_id id)
+{
+    const struct watched_process *process = table_find(table, id.pid);
+    return process ? table_find_thread(process, id.tid) : NULL;
 }
 
 struct watched_thread *table_main_thread(const struct watched_process *process)

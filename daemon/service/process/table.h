@@ -3,6 +3,7 @@
 
 #include "file_records.h"
 #include "life_records.h"
+#include "model/incident.h"
 #include "service/process/load_history.h"
 #include "service/process/motion.h"
 
@@ -98,6 +99,7 @@ struct watched_process *table_find(const struct table *table, uint32_t pid);
 struct watched_process *table_find_same(const struct table *table,
                                         const struct process_sample *sample);
 struct watched_thread *table_find_thread(const struct watched_process *process, uint32_t tid);
+struct watched_thread *table_thread_of(const struct table *table, struct thread_id id);
 
 /* The first thread, once the main one has exited. */
 struct watched_thread *table_main_thread(const struct watched_process *process);

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "base/log.h"
 #include "model/signals.h"
 #include "service/publish/hook_echoes.h"

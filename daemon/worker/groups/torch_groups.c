@@ -58,11 +58,6 @@ static void find_backends(struct memory *memory, uint64_t group, id_list *backen
     }
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
 /* `ranks` maps the job's ranks to the group's. Returns the process's own in the job, or -1. */
 static int64_t read_members(struct heap heap, uint64_t ranks, struct rank_group *group)
 {
@@ -76,7 +71,7 @@ static int64_t read_members(struct heap heap, uint64_t ranks, struct rank_group 
         }
     }
     struct text text = {0};
-    VEC_SORT(&members, compare_numbers);
+    VEC_SORT(&members, compare_u32);
     text_add_ranges(&text, members.items, members.count, RANGES_KEPT);
     group->members = text_take(&text);
     VEC_FREE(&members);

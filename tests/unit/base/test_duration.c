@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "base/clock.h"
+#include "base/duration.h"
 #include "unit.h"
 
 static uint64_t parsed(const char *text)
