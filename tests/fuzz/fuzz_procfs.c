@@ -2,6 +2,7 @@
 #include <arpa/inet.h>
 
 #include "fuzz.h"
+#include "model/process.h"
 #include "model/secrets.h"
 #include "worker/capture/awaited.h"
 #include "worker/capture/gpus.h"
