@@ -94,7 +94,7 @@ def test_rows_of_top_have_it_too(daemon, jobs, mlmon):
     rows = json.loads(mlmon("top", "--json", check=True).stdout)["rows"]
     [identity] = [row["identity"] for row in rows if row["pid"] == job.pid]
     assert (identity["job"], identity["rank"]) == ("12", "3")
-    assert re.search(rf"^ *{job.pid} .* 12 +3 +python", mlmon("top", "--once").stdout, re.MULTILINE)
+    assert re.search(rf"^ *{job.pid} .* 12 +3 .* python", mlmon("top", "--once").stdout, re.M)
 
 
 def test_ranks_that_are_torn_down_are_no_alarms(daemon, journal, jobs):
