@@ -134,9 +134,9 @@ static void add_five_lines(struct text *text, const struct incident *incident,
 {
     AUTO_TEXT struct text next = {0};
     text_add(&next, string_or(incident->next, ""));
-    if (style.is_stored && incident->id && !incident_closes_hang(incident)) {
+    if (style.is_stored && incident->id) {
         text_separate(&next, string_ends_with(next.data, ".") ? " " : ". ");
-        text_format(&next, "mlmon show %.*s", SHORT_ID_LENGTH, incident->id);
+        text_format(&next, "mlmon show %.*s", SHORT_ID_LENGTH, incident->hang_id ?: incident->id);
     }
     add_first_line(text, incident, style);
     add_labelled(text, style, "Why:", incident->why);

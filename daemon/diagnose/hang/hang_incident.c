@@ -96,9 +96,8 @@ void diagnose_recovery(struct incident *incident, const struct incident *hang, b
 
 void diagnose_end_of_hang(struct incident *incident, const struct incident *hang, char *how)
 {
-    AUTO_FREE char *next = string_format("its cause is still there: mlmon show %.8s", hang->id);
     verdict_set(incident, CONFIDENCE_CERTAIN, hang->cause,
-                string_format("it did not recover: %s", how), next);
+                string_format("it did not recover: %s", how), "its cause is still there.");
     free(how);
     close_hang(incident, hang, INCIDENT_ENDED);
 }
