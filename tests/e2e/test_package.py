@@ -279,6 +279,7 @@ def values_in(json_value, path=""):
 
 
 @pytest.mark.skipif(not RELEASED_PACKAGE.exists(), reason="the last release could not be built")
+@pytest.mark.skipif(os.uname().release.startswith("5."), reason="the last release needs Linux 6.1")
 def test_the_last_release_upgrades_with_its_configuration_and_incidents(service, journal, jobs,
                                                                         programs):
     jobs.run("dpkg", "--purge", "mlmon", check=True)
