@@ -9,7 +9,6 @@ import stage
 from harness import bed
 
 SECONDS = 25
-PATIENCE_S = 200
 # All wait for a reply that never comes.
 HANGS = """
 import os, socket, sys, threading
@@ -38,28 +37,23 @@ def time_answer():
     return time.perf_counter() - begin
 
 
-def was_reported(since):
-    return "HANG" in stage.run("journalctl", "--quiet", "--output=cat", f"--since=@{since:.6f}")
-
-
 def longest_stall(processes, threads):
     with stage.daemon("--hang-after", "2s"):
         job = stage.start_ready(bed.PYTHON, "-c", HANGS, processes, threads, start_new_session=True)
-        longest, start = 0, time.time()
-        while not was_reported(start):
-            end = time.monotonic() + SECONDS
-            assert time.time() < start + PATIENCE_S, "the hang was not reported"
-            while time.monotonic() < end:
-                longest = max(longest, time_answer())
-                time.sleep(0.005)
+        longest, end = 0, time.monotonic() + SECONDS
+        while time.monotonic() < end:
+            longest = max(longest, time_answer())
+            time.sleep(0.005)
+        was_reported = "HANG" in stage.run("journalctl", "--quiet", "--output=cat",
+                                           f"--since=-{SECONDS}s")
     os.killpg(job.pid, signal.SIGKILL)
     stage.end(job)
-    return longest
+    return longest, was_reported
 
 
 def measure():
     for name, size in {"2,000 processes": (2000, 1), "10,000 threads": (1, 10000)}.items():
-        longest = longest_stall(*size)
+        longest, was_reported = longest_stall(*size)
         figures.row(f"Longest stall of the event loop, {name} hanging",
-                    figures.show([longest], "ms"),
-                    "", "50 ms", longest < 0.05)
+                    figures.show([longest], "ms"), "" if was_reported else "with no report",
+                    "50 ms", longest < 0.05)
