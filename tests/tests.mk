@@ -4,7 +4,7 @@
 # asked pkg-config and looked for tools before they were there.
 
 .PHONY: test test-unit test-e2e test-pythons test-vm test-package test-dist test-vm-briefly
-.PHONY: test-cases test-slurm lint format demo
+.PHONY: test-slow test-slurm lint format demo
 .PHONY: run-unit run-e2e run-pythons run-vm run-package run-slurm run-dist-in-guest run-demo
 
 INSTALL_PACKAGES := packaging/install-packages
@@ -26,10 +26,10 @@ test-unit:
 
 test-e2e:
 	@$(INSTALL_PACKAGES) build test
-	@$(MAKE) $(SUBMAKE_FLAGS) run-e2e $(if $(PYTEST_ARGS),,PYTEST_ARGS="-m 'not replayed'")
+	@$(MAKE) $(SUBMAKE_FLAGS) run-e2e $(if $(PYTEST_ARGS),,PYTEST_ARGS="-m 'not slow'")
 
-test-cases:
-	@$(MAKE) --no-print-directory test-e2e PYTEST_ARGS="test_cases.py $(PYTEST_ARGS)"
+test-slow:
+	@ML_PYTHON="$$(tests/find-ml-python)" $(MAKE) --no-print-directory test-e2e PYTEST_ARGS="-m slow"
 
 test-pythons:
 	@$(INSTALL_PACKAGES) build test

@@ -12,6 +12,8 @@ from harness.jobs import Jobs
 from harness.journal import Journal
 from harness.programs import Programs
 
+SLOW_FILES = {"test_dead_file_system.py", "test_storms.py", "test_trace.py", "test_trace_futex.py"}
+
 
 def pytest_addoption(parser):
     parser.addoption("--churn-seconds", type=int, default=30,
@@ -24,7 +26,16 @@ def pytest_configure():
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
+def is_slow(item):
+    needs = [need for marker in item.iter_markers("needs") for need in marker.args]
+    return "ML_PYTHON" in needs or (item.path.name in SLOW_FILES
+                                    and not item.get_closest_marker("core"))
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    for item in filter(is_slow, items):
+        item.add_marker("slow")
     if not bed.IN_GUEST:
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("guest")])
         items[:] = [item for item in items if not item.get_closest_marker("guest")]

@@ -40,19 +40,13 @@ def split(values):
     return [value.strip() for value in values.split(",") if value.strip()]
 
 
-def is_replayed_instead(name, case, causes_seen):
-    """The unit tests replay its recording, and a case of the same cause runs live."""
-    expect = case["expect"]
-    cause = (expect["kind"], expect.get("cause"), expect.get("confidence"), "needs" in case["job"])
-    is_first = cause not in causes_seen
-    causes_seen.add(cause)
-    return (name.startswith(("hang-", "healthy-")) and not is_first
-            and not case["job"].getboolean("core")
+def is_replayed(name, case):
+    """The unit tests replay its recording."""
+    return (name.startswith(("hang-", "healthy-")) and not case["job"].getboolean("core")
             and (bed.TESTS / "recordings" / f"{name}.json").exists())
 
 
 def read_cases():
-    causes_seen = set()
     for path in sorted((bed.TESTS / "cases").glob("*/case.ini")):
         case = configparser.ConfigParser(interpolation=None)
         case.read(path)
@@ -60,7 +54,7 @@ def read_cases():
         marks += [getattr(pytest.mark, marker) for marker in ("core", "guest")
                   if case["job"].getboolean(marker)]
         name = path.parent.name
-        marks += [pytest.mark.replayed] if is_replayed_instead(name, case, causes_seen) else []
+        marks += [pytest.mark.slow] if is_replayed(name, case) else []
         yield pytest.param(name, dict(case["job"]), dict(case["expect"]), id=name, marks=marks)
 
 
