@@ -11,6 +11,11 @@ void *vec_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size
     return alloc_resize(items, *capacity, item_size);
 }
 
+int compare_strings(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
 bool string_list_has(const string_list *list, const char *string)
 {
     VEC_FOREACH(each, list)

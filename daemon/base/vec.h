@@ -88,6 +88,7 @@ __attribute__((returns_nonnull)) void *vec_reserve(void *items, size_t *capacity
 
 /* For VEC_SORT and VEC_SEARCH. */
 int compare_u32(const void *left, const void *right);
+int compare_strings(const void *left, const void *right);
 
 /* Owns its strings. */
 typedef VEC(char *) string_list;

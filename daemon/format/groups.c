@@ -21,7 +21,7 @@ static size_t culprit_rank(const struct incident *incident, uint32_t pid, uint32
     return NOT_A_CULPRIT;
 }
 
-static int compare_strings(const char *a, const char *b)
+static int compare_names(const char *a, const char *b)
 {
     return strcmp(string_or(a, ""), string_or(b, ""));
 }
@@ -48,9 +48,9 @@ static int compare_traits(const struct member *left, const struct member *right)
         COMPARE(a->holds_gil, b->holds_gil),
         COMPARE(a->wait.holder_pid, b->wait.holder_pid),
         COMPARE(a->wait.holder_tid, b->wait.holder_tid),
-        compare_strings(a->wait.syscall, b->wait.syscall),
-        compare_strings(a->wait.name, b->wait.name),
-        compare_strings(a->loading, b->loading),
+        compare_names(a->wait.syscall, b->wait.syscall),
+        compare_names(a->wait.name, b->wait.name),
+        compare_names(a->loading, b->loading),
     };
     return first_difference(orders, ARRAY_SIZE(orders));
 }

@@ -146,7 +146,7 @@ void metrics_format_open_hangs(struct text *text, const standing_hang_list *hang
         const struct identity *identity = &incident_subject(hang)->identity;
         text_format(text, "mlmon_open_hang_seconds{incident=\"%s\"", hang->id);
         add_label(text, "cause", hang->cause);
-        add_label(text, "job_id", identity_job_label(identity) ?: identity->job_id);
+        add_label(text, "job_id", identity_job_label_or_id(identity));
         add_label(text, "user", identity->user);
         text_format(text, "} %llu\n", hangs->items[i].age / SECOND);
     }

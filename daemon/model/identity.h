@@ -40,6 +40,12 @@ static inline const char *identity_job_label(const struct identity *identity)
     return identity->array_task ?: identity->job;
 }
 
+/* That name, or else the id that mlmon gave the job. */
+static inline const char *identity_job_label_or_id(const struct identity *identity)
+{
+    return identity_job_label(identity) ?: identity->job_id;
+}
+
 static inline bool identity_is_rank(const struct identity *identity)
 {
     return identity->rank && !identity->is_helper;

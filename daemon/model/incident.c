@@ -99,7 +99,7 @@ void merged_list_add(string_list *merged, char *label)
 
 char *merged_label(uint32_t pid, const struct identity *identity)
 {
-    const char *job = string_or(identity_job_label(identity), identity->job_id);
+    const char *job = identity_job_label_or_id(identity);
     return string_format("pid %u%s%s%s%s", pid, job ? ", job " : "", string_or(job, ""),
                          identity->rank ? ", rank " : "", string_or(identity->rank, ""));
 }

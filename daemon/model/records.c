@@ -1,9 +1,6 @@
 #include "model/records.h"
 
 #include "base/text.h"
-#include "model/secrets.h"
-
-#define MAX_COMMAND_LENGTH 2048
 
 bool record_next(struct cursor *cursor, struct record *record)
 {
@@ -13,6 +10,14 @@ bool record_next(struct cursor *cursor, struct record *record)
         return false;
     record->bytes = cursor_take(cursor, record->header.size);
     return record->bytes != NULL;
+}
+
+bool record_find(struct cursor records, enum record_type type, struct record *record)
+{
+    while (record_next(&records, record))
+        if (record->header.type == type)
+            return true;
+    return false;
 }
 
 void record_unpack(const struct record *record, void *destination, size_t size)
@@ -57,19 +62,4 @@ bool file_key_equals(const struct file_key *a, const struct file_key *b)
 {
     return a->inode == b->inode && a->device == b->device && a->size == b->size &&
            a->modified_ns == b->modified_ns;
-}
-
-char *command_from_arguments(const char *arguments, size_t size)
-{
-    AUTO_TEXT struct text command = {0};
-    for (size_t at = 0; at < size;) {
-        const size_t length = strnlen(arguments + at, size - at);
-        if (length) {
-            text_separate(&command, " ");
-            text_append(&command, arguments + at, length);
-        }
-        at += length + 1;
-    }
-    AUTO_FREE char *masked = secrets_mask(command.data);
-    return string_shorten(masked, MAX_COMMAND_LENGTH);
 }

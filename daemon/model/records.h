@@ -14,6 +14,9 @@ struct record {
 /* False at the end, or at a record that does not fit. */
 bool record_next(struct cursor *cursor, struct record *record);
 
+/* The first of that type. */
+bool record_find(struct cursor records, enum record_type type, struct record *record);
+
 /* Copies the record into its struct, and zero-fills what was cut short. */
 void record_unpack(const struct record *record, void *destination, size_t size);
 
@@ -34,6 +37,3 @@ uint32_t process_live_threads(const struct process_sample *process);
 bool process_sample_is_same(const struct process_sample *a, const struct process_sample *b);
 
 bool file_key_equals(const struct file_key *a, const struct file_key *b);
-
-/* A command line from its NUL-separated arguments, with secrets masked; NULL if there are none. */
-char *command_from_arguments(const char *arguments, size_t size);

@@ -8,7 +8,7 @@
 #include "model/records.h"
 #include "model/survey.h"
 #include "worker/capture/dead.h"
-#include "worker/capture/modules.h"
+#include "worker/capture/files.h"
 #include "worker/confine.h"
 #include "worker/stack/python/python.h"
 

@@ -5,6 +5,7 @@
 #include <linux/nsfs.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 
 #include "base/alloc.h"
@@ -15,6 +16,7 @@
 #include "sys/io.h"
 #include "worker/analysis.h"
 #include "worker/capture/dead.h"
+#include "worker/capture/files.h"
 #include "worker/capture/gpus.h"
 #include "worker/capture/live.h"
 #include "worker/capture/modules.h"
@@ -23,6 +25,7 @@
 #include "worker/capture/stderr_tail.h"
 #include "worker/capture/targets.h"
 #include "worker/confine.h"
+#include "worker/journal_answer.h"
 #include "worker/live_steps.h"
 #include "worker/requester.h"
 #include "worker/stack/loader.h"
@@ -240,7 +243,7 @@ static int run_task(int argc, char **argv)
         return -search_file(records, fd_count > 1 ? FIRST_WORKER_FD + 1 : -1,
                             task == TASK_MATCHES ? SEARCH_MATCHES : SEARCH_CLOSE_NAMES);
     if (task == TASK_JOURNAL)
-        return -requester_relay_journal(records, FIRST_WORKER_FD);
+        return -journal_answer_send(records, FIRST_WORKER_FD);
     if (task == TASK_FUTEX_PYTHON || task == TASK_FUTEX_STACKS)
         return -trace_futexes(task, pid, records);
     if (task == TASK_GPUS)

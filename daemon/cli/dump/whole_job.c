@@ -138,7 +138,7 @@ int job_dump_read(uint32_t pid, enum dump_depth depth, struct job_dump *job)
     if (result < 0)
         return result;
     const struct identity *identity = &node_find_row(&node, pid)->identity;
-    job->id = string_copy(identity_job_label(identity) ?: identity->job_id);
+    job->id = string_copy(identity_job_label_or_id(identity));
     list_members(&node, identity->job_id, &reading, &job->remarks);
     read_together(&reading);
     VEC_FOREACH(member, &reading.members) {

@@ -23,7 +23,7 @@ static char *job_of_live_process(struct query *query)
     if (!row || !row->identity.job_id)
         return NULL;
     choose_user(query, string_format("%u", row->uid));
-    return string_copy(identity_job_label(&row->identity) ?: row->identity.job_id);
+    return string_copy(identity_job_label_or_id(&row->identity));
 }
 
 static int find_latest(struct query *query, char **job)

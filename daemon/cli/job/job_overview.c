@@ -51,11 +51,6 @@ static void copy_summary(const struct sighting *sighting, struct sighting *copy)
     schema_copy(&sighting_schema, &summary, copy);
 }
 
-static int compare_strings(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool has_recovered(const struct sightings *sightings, const struct sighting *sighting)
 {
     return VEC_SEARCH(&sightings->recovered_ids, &sighting->id, compare_strings) != NULL;

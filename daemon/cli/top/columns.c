@@ -91,7 +91,7 @@ DEFINE_CELL(progress_cell)
 DEFINE_CELL(job_cell)
 {
     const struct identity *identity = &row->identity;
-    return (struct cell){string_copy(identity_job_label(identity) ?: identity->job_id ?: identity->pod ?: identity->container)};
+    return (struct cell){string_copy(identity_job_label_or_id(identity) ?: identity->pod ?: identity->container)};
 }
 
 DEFINE_CELL(rank_cell)

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "cli/top/background.h"
-#include "model/records.h"
+#include "model/command.h"
 #include "sys/accounts.h"
 #include "sys/io.h"
 

@@ -67,6 +67,20 @@ static void add_row(const struct control_needs *needs, const struct peer *peer,
     VEC_PUSH(&node->rows, row);
 }
 
+static uint32_t count_jobs(const struct node *node)
+{
+    VEC(const char *) ids = {0};
+    VEC_FOREACH(row, &node->rows)
+        if (row->identity.job_id)
+            VEC_PUSH(&ids, row->identity.job_id);
+    VEC_SORT(&ids, compare_strings);
+    uint32_t count = 0;
+    VEC_FOREACH(id, &ids)
+        count += id == ids.items || compare_strings(id - 1, id) != 0;
+    VEC_FREE(&ids);
+    return count;
+}
+
 void node_view(const struct control_needs *needs, const struct peer *peer, struct node *node)
 {
     struct utsname system;
@@ -84,9 +98,5 @@ void node_view(const struct control_needs *needs, const struct peer *peer, struc
             (node->rows.count < MAX_QUIET_ROWS || process->is_job || process->hang_count))
             add_row(needs, peer, process, node);
     }
-    AUTO(string_list_clear) string_list job_ids = {0};
-    VEC_FOREACH(row, &node->rows)
-        if (row->identity.job_id)
-            string_list_add(&job_ids, string_copy(row->identity.job_id));
-    node->jobs = job_ids.count;
+    node->jobs = count_jobs(node);
 }

@@ -19,6 +19,12 @@ struct crash_needs {
     uint32_t ender_pid; /* ours, once we end the job ourselves: that needs no report */
 };
 
+static inline bool is_our_own_signal(const struct crash_needs *needs,
+                                     const struct signal_facts *signal)
+{
+    return needs->ender_pid && signal->sender_pid == needs->ender_pid;
+}
+
 struct death {
     struct death_record head;
     struct oom_record oom; /* zero unless the OOM killer chose it */

@@ -68,8 +68,7 @@ static bool is_worth_reading(struct deaths *deaths, struct death *death,
     if (selections_judge_death(&needs->config->selectors, &death->head.process, records) ==
         SELECTION_IGNORE)
         return false;
-    if (death_is_kill(death) && death->head.signal.sender_pid == needs->ender_pid &&
-        needs->ender_pid)
+    if (death_is_kill(death) && is_our_own_signal(needs, &death->head.signal))
         return false;
     if (death->head.signal.number == SIGTERM)
         return terminations_claim(&deaths->terminations, needs, watched, &death->head.signal);

@@ -30,7 +30,7 @@ bool terminations_claim(struct terminations *terminations, const struct crash_ne
 {
     const struct table *table = needs->table;
     const uint64_t key = victim ? job_key_of(table, victim) : 0, now = clock_monotonic();
-    if (!key || (needs->ender_pid && signal->sender_pid == needs->ender_pid) ||
+    if (!key || is_our_own_signal(needs, signal) ||
         !(key == job_key_from(victim) || process_is_rank(table, victim)))
         return false;
     if (is_in_job(table, signal->sender_pid, key)) {

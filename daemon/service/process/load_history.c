@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "model/command.h"
 #include "model/records.h"
 
 #define LOADS_KEPT 32

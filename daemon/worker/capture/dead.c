@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "model/records.h"
+#include "worker/capture/files.h"
 #include "worker/capture/modules.h"
 #include "worker/capture/patience.h"
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
@@ -10,7 +11,7 @@
 #include "base/text.h"
 #include "model/records.h"
 #include "model/secrets.h"
-#include "worker/capture/modules.h"
+#include "worker/capture/files.h"
 #include "worker/capture/patience.h"
 
 #define TAIL_BYTES 8192

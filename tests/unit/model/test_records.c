@@ -1,4 +1,5 @@
 #include "model/calls.h"
+#include "model/command.h"
 #include "model/records.h"
 #include "samples.h"
 #include "unit.h"
