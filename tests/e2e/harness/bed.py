@@ -8,6 +8,7 @@ BUILD = Path(os.environ.get("BUILD", TESTS.parent / "build"))
 MLMON = BUILD / "mlmon"
 PYTHON = "/usr/bin/python3"
 ML_PYTHON = os.environ.get("ML_PYTHON", "")
+CUDA_PYTHON = os.environ.get("CUDA_PYTHON", "")
 # Folders of conda-forge's sysroot_linux-64.
 OTHER_GLIBCS = os.environ.get("OTHER_GLIBCS", "").split()
 IS_ARM64 = os.uname().machine == "aarch64"
@@ -21,6 +22,8 @@ def lack_of(need):
     """Says why a need is not met here, or returns None."""
     if need == "ML_PYTHON":
         return None if ML_PYTHON else "ML_PYTHON does not name a Python with torch and lightgbm"
+    if need == "CUDA_PYTHON":
+        return None if CUDA_PYTHON else "CUDA_PYTHON does not name a Python that can use a GPU"
     if need == "x86-64":
         return "it is written for x86-64" if IS_ARM64 else None
     if need == "futex-tracing":

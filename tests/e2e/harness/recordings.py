@@ -42,6 +42,6 @@ def keep(name, folder, journal):
         for look in looks[-1:]:
             text = json.dumps(trim(look), separators=(",", ":"))
             text = text.replace(f'"{bed.TESTS.parent}/', '"/project/')
-            if bed.ML_PYTHON:
-                text = text.replace(f'"{pathlib.Path(bed.ML_PYTHON).parents[1]}/', '"/env/')
+            for python in filter(None, (bed.ML_PYTHON, bed.CUDA_PYTHON)):
+                text = text.replace(f'"{pathlib.Path(python).parents[1]}/', '"/env/')
             pathlib.Path(os.environ["RECORDINGS"], name + ".json").write_text(text + "\n")

@@ -1,0 +1,8 @@
+import torch
+
+import real_gpu
+
+torch.cuda.init()
+print("READY")
+while True:
+    real_gpu.launch(0.005)
