@@ -4,6 +4,7 @@
 #include "model/incident.h"
 
 #define STALL_AFTER_IN_HANG_AFTERS 5 /* unless it is set */
+#define MAX_PROCESSES_READ 1024
 
 /* What the scans know of a process of the job, or of one that the job waits for. */
 struct outline {
@@ -58,6 +59,12 @@ struct recording {
 extern const struct schema observation_schema, recording_schema;
 
 void observation_clear(struct observation *observation);
+
+/* No more processes will be read, so only the scans can speak for the rest. */
+static inline bool observation_is_full(const struct observation *seen)
+{
+    return seen->processes.count >= MAX_PROCESSES_READ;
+}
 
 /* NULL if there is none. */
 struct outline *observation_find_outline(const struct observation *observation, uint32_t pid);

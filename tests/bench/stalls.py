@@ -1,5 +1,6 @@
 """How long the event loop keeps others waiting while a very large job hangs."""
 import os
+import select
 import signal
 import socket
 import time
@@ -8,7 +9,7 @@ import figures
 import stage
 from harness import bed
 
-SECONDS = 25
+MOST_SECONDS = 180
 # All wait for a reply that never comes.
 HANGS = """
 import os, socket, sys, threading
@@ -38,22 +39,25 @@ def time_answer():
 
 
 def longest_stall(processes, threads):
+    """From when the job has started until its hang is in the journal."""
     with stage.daemon("--hang-after", "2s"):
+        reports = stage.start("journalctl", "--quiet", "--follow", "--lines=0", "--output=cat",
+                              "--output-fields=MLMON_CAUSE", "MLMON_KIND=hang")
         job = stage.start_ready(bed.PYTHON, "-c", HANGS, processes, threads, start_new_session=True)
-        longest, end = 0, time.monotonic() + SECONDS
-        while time.monotonic() < end:
+        longest, begin = 0, time.monotonic()
+        while not select.select([reports.stdout], [], [], 0.005)[0]:
+            if time.monotonic() > begin + MOST_SECONDS:
+                raise RuntimeError("the hang was not reported")
             longest = max(longest, time_answer())
-            time.sleep(0.005)
-        was_reported = "HANG" in stage.run("journalctl", "--quiet", "--output=cat",
-                                           f"--since=-{SECONDS}s")
+        delay = time.monotonic() - begin
     os.killpg(job.pid, signal.SIGKILL)
     stage.end(job)
-    return longest, was_reported
+    return longest, delay
 
 
 def measure():
     for name, size in {"2,000 processes": (2000, 1), "10,000 threads": (1, 10000)}.items():
-        longest, was_reported = longest_stall(*size)
+        longest, delay = longest_stall(*size)
         figures.row(f"Longest stall of the event loop, {name} hanging",
-                    figures.show([longest], "ms"), "" if was_reported else "with no report",
+                    figures.show([longest], "ms"), f"reported after {delay:.0f} s",
                     "50 ms", longest < 0.05)

@@ -181,7 +181,8 @@ static void weigh_unread(struct walk *walk, const struct releaser *releaser, enu
     if (tie == TIE_UNLIKELY || is_only_respawning(walk, outline, NULL) ||
         (outline->is_paused && tie < TIE_SURE))
         return;
-    if (outline->is_foreign || releaser->process->report) {
+    if (outline->is_foreign || releaser->process->report ||
+        observation_is_full(walk->graph->seen)) {
         count_progress(
             chain,
             MIN(outline->busy_age_ms, tie >= TIE_LIKELY ? outline->progress_age_ms : UINT64_MAX),

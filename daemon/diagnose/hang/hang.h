@@ -8,7 +8,8 @@
 #include "model/observation.h"
 
 struct hang_verdict {
-    /* Processes to read first. If there are any, the rest means nothing. */
+    /* Processes to read first. Until they are, or the observation is full, the rest means nothing.
+     */
     id_list unread;
 
     /* It has a cause if there is something to report now. It has no processes yet. */

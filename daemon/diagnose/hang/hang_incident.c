@@ -60,6 +60,11 @@ void hang_incident_write(const struct graph *graph, const struct finding *findin
 
 void diagnose_finish_hang(struct incident *incident, struct observation *seen)
 {
+    if (observation_is_full(seen))
+        string_list_add(&incident->remarks,
+                        string_format("only %d processes were read: of any others, mlmon knows "
+                                      "only that they made no progress",
+                                      MAX_PROCESSES_READ));
     VEC_FOREACH(process, &seen->processes) {
         process_drop_evidence(process);
         VEC_FOREACH(loss, &seen->losses) {

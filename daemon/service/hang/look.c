@@ -6,7 +6,6 @@
 #include "service/hang/holders.h"
 #include "service/hang/outlines.h"
 
-#define MAX_PROCESSES 1024
 #define MAX_ENDS 1000000
 #define MAX_LIST_IN_THREAD 256
 #define NEW_THREADS_ALLOWED 1024
@@ -108,13 +107,9 @@ static void judge(struct look *look, bool has_channels)
         look->cost += clock_monotonic() - now;
     }
     const size_t read = look->seen.processes.count;
-    if (read_round(look, &look->verdict.unread,
-                   MIN(MAX(read, SMALLEST_ROUND), MAX_PROCESSES - MIN(read, MAX_PROCESSES))))
-        return;
-    if (look->verdict.unread.count && read >= MAX_PROCESSES)
-        log_warning("the waits of pid %u lead into more than %d processes: the rest are not judged",
-                    look->first.header.pid, MAX_PROCESSES);
-    look->done(look->context);
+    const size_t room = MAX_PROCESSES_READ - MIN(read, MAX_PROCESSES_READ);
+    if (!read_round(look, &look->verdict.unread, MIN(MAX(read, SMALLEST_ROUND), room)))
+        look->done(look->context);
 }
 
 static void on_channels(void *look)
@@ -242,7 +237,7 @@ static bool read_round(struct look *look, const id_list *pids, size_t limit)
 bool look_begin(struct look *look, const id_list *pids)
 {
     look->ends_left = MAX_ENDS;
-    return read_round(look, pids, MAX_PROCESSES);
+    return read_round(look, pids, MAX_PROCESSES_READ);
 }
 
 void look_tick(struct look *look, uint64_t now)

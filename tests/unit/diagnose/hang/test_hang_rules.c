@@ -144,6 +144,19 @@ TEST(a_child_is_read_only_if_the_scans_leave_a_doubt)
     assert_verdict(&seen, "no-progress, unproved");
 }
 
+TEST(past_the_limit_of_processes_the_scans_speak_for_the_rest)
+{
+    AUTO(observation_clear)
+    struct observation seen = job_in((struct wait){WAIT_CHILD}, STALL_AFTER_MS);
+    for (uint32_t pid = MAIN + 1; pid < MAIN + MAX_PROCESSES_READ; pid++)
+        add_thread(add_process(&seen, pid, MAIN), pid, MOTION_BLOCKED, STALL_AFTER_MS, condition);
+    struct outline *last = VEC_PUSH(
+        &seen.outlines, (struct outline){MAIN + MAX_PROCESSES_READ, MAIN, .is_member = true});
+    assert_verdict(&seen, "nothing");
+    last->progress_age_ms = last->busy_age_ms = STALL_AFTER_MS;
+    assert_verdict(&seen, "native-wait, unproved");
+}
+
 TEST(a_stop_is_an_excuse_unless_the_terminal_caused_it)
 {
     AUTO(observation_clear)
@@ -201,6 +214,7 @@ int main(void)
         cmocka_unit_test(a_timeout_is_a_way_out_only_while_it_is_near_and_the_first),
         cmocka_unit_test(a_dead_owner_is_certain_only_if_no_other_thread_could_unlock),
         cmocka_unit_test(a_child_is_read_only_if_the_scans_leave_a_doubt),
+        cmocka_unit_test(past_the_limit_of_processes_the_scans_speak_for_the_rest),
         cmocka_unit_test(a_stop_is_an_excuse_unless_the_terminal_caused_it),
         cmocka_unit_test(a_lost_child_explains_only_a_wait_of_about_its_time),
         cmocka_unit_test(of_ranks_that_all_wait_for_other_hosts_only_the_lowest_raises_the_alarm),
