@@ -4,7 +4,8 @@
 #include "model/incident.h"
 
 #define STALL_AFTER_IN_HANG_AFTERS 5 /* unless it is set */
-#define MAX_PROCESSES_READ 1024
+/* A pool with a worker for each CPU of a large node, and yet within a job's time for looks. */
+#define MAX_PROCESSES_READ 512
 
 /* What the scans know of a process of the job, or of one that the job waits for. */
 struct outline {

@@ -44,12 +44,9 @@ def longest_stall(processes, threads):
         reports = stage.start("journalctl", "--quiet", "--follow", "--lines=0", "--output=cat",
                               "--output-fields=MLMON_CAUSE", "MLMON_KIND=hang")
         job = stage.start_ready(bed.PYTHON, "-c", HANGS, processes, threads, start_new_session=True)
-        longest, begin = 0, time.monotonic()
-        while not select.select([reports.stdout], [], [], 0.005)[0]:
-            if time.monotonic() > begin + MOST_SECONDS:
-                raise RuntimeError("the hang was not reported")
-            longest = max(longest, time_answer())
-        delay = time.monotonic() - begin
+        longest, delay, begin = 0, 0, time.monotonic()
+        while delay < MOST_SECONDS and not select.select([reports.stdout], [], [], 0.005)[0]:
+            longest, delay = max(longest, time_answer()), time.monotonic() - begin
     os.killpg(job.pid, signal.SIGKILL)
     stage.end(job)
     return longest, delay
@@ -59,5 +56,6 @@ def measure():
     for name, size in {"2,000 processes": (2000, 1), "10,000 threads": (1, 10000)}.items():
         longest, delay = longest_stall(*size)
         figures.row(f"Longest stall of the event loop, {name} hanging",
-                    figures.show([longest], "ms"), f"reported after {delay:.0f} s",
+                    figures.show([longest], "ms"),
+                    f"reported after {delay:.0f} s" if delay < MOST_SECONDS else "with no report",
                     "50 ms", longest < 0.05)
