@@ -100,3 +100,27 @@ void stack_patterns_match(const struct stack_patterns *patterns, const struct st
         free(spelling->name);
     VEC_FREE(&spellings);
 }
+
+static const struct matched_stack *match_once(struct stack_matcher *matcher,
+                                              const struct stack *stack)
+{
+    for (size_t i = 0; i < MIN(matcher->count, MATCHES_REMEMBERED); i++)
+        if (stack_equals(&matcher->latest[i].stack, stack))
+            return &matcher->latest[i];
+    struct matched_stack *added = &matcher->latest[matcher->count++ % MATCHES_REMEMBERED];
+    added->stack = *stack;
+    stack_patterns_match(matcher->patterns, stack, added->matches);
+    return added;
+}
+
+void stack_matcher_match(struct stack_matcher *matcher, const struct stack *stack,
+                         struct pattern_match matches[ROLE_COUNT])
+{
+    const struct matched_stack *like = match_once(matcher, stack);
+    for (enum stack_role role = 0; role < ROLE_COUNT; role++) {
+        matches[role] = like->matches[role];
+        if (matches[role].frame)
+            matches[role].frame =
+                stack->frames.items + (matches[role].frame - like->stack.frames.items);
+    }
+}

@@ -46,3 +46,19 @@ struct pattern_match {
  * one for an alarm or a note overrules it. */
 void stack_patterns_match(const struct stack_patterns *patterns, const struct stack *stack,
                           struct pattern_match matches[ROLE_COUNT]);
+
+#define MATCHES_REMEMBERED 32
+
+/* A job's workers and ranks have the same few stacks, and matching is most of a verdict's cost. */
+struct stack_matcher {
+    const struct stack_patterns *patterns;
+    struct matched_stack {
+        struct stack stack; /* borrowed */
+        struct pattern_match matches[ROLE_COUNT];
+    } latest[MATCHES_REMEMBERED];
+    size_t count;
+};
+
+/* The same as stack_patterns_match(). The stack's frames must outlive the matcher. */
+void stack_matcher_match(struct stack_matcher *matcher, const struct stack *stack,
+                         struct pattern_match matches[ROLE_COUNT]);

@@ -67,7 +67,7 @@ static void match_gpu_wait(const struct process *report, struct job_thread *mode
 }
 
 static void add_threads(struct graph *graph, struct job_process *process,
-                        const struct stack_patterns *patterns)
+                        struct stack_matcher *matcher)
 {
     const struct process *report = process->report;
     /* One for each stack, and a last for threads that have none. */
@@ -76,7 +76,7 @@ static void add_threads(struct graph *graph, struct job_process *process,
     for (size_t i = 0; i < count; i++) {
         struct job_thread *model = &by_stack[i];
         model->stack = since_fork(&report->stacks.items[i]);
-        stack_patterns_match(patterns, &model->stack, model->matches);
+        stack_matcher_match(matcher, &model->stack, model->matches);
         match_gpu_wait(report, model);
         model->has_python = stack_innermost_python(&report->stacks.items[i], false);
         model->has_own_python = stack_innermost_python(&model->stack, true);
@@ -171,11 +171,12 @@ void graph_build(struct graph *graph, const struct observation *seen,
     *graph = (struct graph){seen, .edge_count = NEW(size_t)};
     VEC_FOREACH(outline, &seen->outlines)
         VEC_PUSH(&graph->processes, (struct job_process){outline, .is_rank = outline->is_rank});
+    struct stack_matcher matcher = {patterns};
     VEC_FOREACH(report, &seen->processes) {
         struct job_process *process = (struct job_process *)graph_find_process(graph, report->pid);
         if (process && !process->report) {
             process->report = report;
-            add_threads(graph, process, patterns);
+            add_threads(graph, process, &matcher);
         }
     }
     link_processes(graph);

@@ -106,6 +106,23 @@ TEST(an_added_idle_rule_overrules_a_built_in_alarm)
     assert_null(match("[a]\nverdict=idle\nin=flush", inner, outer, ROLE_NEVER_IDLE));
 }
 
+TEST(a_match_that_is_remembered_points_into_the_stack_at_hand)
+{
+    AUTO(rules_clear) struct stack_patterns rules = {0};
+    assert_null(rules_parse(&rules, "[standby]\nverdict=idle\nunder=serve"));
+    struct stack_matcher matcher = {&rules};
+    struct frame frames[6 * MATCHES_REMEMBERED][2];
+    for (size_t i = 0; i < ARRAY_SIZE(frames); i++) {
+        const bool serves = i % 3;
+        frames[i][0] = native("read", "libc.so.6");
+        frames[i][0].offset = i / 3;
+        frames[i][1] = native(serves ? "serve" : "work", "job");
+        struct pattern_match matches[ROLE_COUNT];
+        stack_matcher_match(&matcher, &(struct stack){.frames = {frames[i], 2}}, matches);
+        assert_ptr_equal(matches[ROLE_IDLE].frame, serves ? &frames[i][1] : NULL);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,6 +132,7 @@ int main(void)
         cmocka_unit_test(in_is_the_innermost_frame_and_under_is_any),
         cmocka_unit_test(a_python_frame_is_matched_with_its_file_and_without_its_class),
         cmocka_unit_test(an_added_idle_rule_overrules_a_built_in_alarm),
+        cmocka_unit_test(a_match_that_is_remembered_points_into_the_stack_at_hand),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
