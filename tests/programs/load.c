@@ -35,6 +35,14 @@ static int count_probed_files(void)
     return count;
 }
 
+/* Before Linux 6.6 a trap is there one system call before its program, which we cannot see. */
+static void wait_for_probes(void)
+{
+    while (count_probed_files() < 2)
+        usleep(1000);
+    usleep(500000);
+}
+
 int main(int argc, char **argv)
 {
     for (int i = 1; i < argc; i++) {
@@ -46,8 +54,7 @@ int main(int argc, char **argv)
             say("READY");
             wait_for_test();
         } else if (strcmp(argv[i], "probed") == 0) {
-            while (count_probed_files() < 2)
-                usleep(1000);
+            wait_for_probes();
         } else if (strcmp(argv[i], "crash") == 0) {
             write_to_null();
         } else {
