@@ -8,8 +8,7 @@
 #include "model/observation.h"
 
 struct hang_verdict {
-    /* Processes to read first. Until they are, or the observation is full, the rest means nothing.
-     */
+    /* Processes to read first. Unless the observation is full, the rest means nothing yet. */
     id_list unread;
 
     /* It has a cause if there is something to report now. It has no processes yet. */

@@ -62,8 +62,8 @@ void diagnose_finish_hang(struct incident *incident, struct observation *seen)
 {
     if (observation_is_full(seen))
         string_list_add(&incident->remarks,
-                        string_format("only %d processes were read: of any others, mlmon knows "
-                                      "only that they made no progress",
+                        string_format("only %d processes were read: any others were judged by "
+                                      "their progress alone",
                                       MAX_PROCESSES_READ));
     VEC_FOREACH(process, &seen->processes) {
         process_drop_evidence(process);
