@@ -1,6 +1,7 @@
 """usage: raising.py WAY. Dies of a chain of two exceptions, and writes down their tracebacks."""
 import json
 import multiprocessing
+import os
 import sys
 import traceback
 
@@ -14,6 +15,9 @@ def next_batch():
 
 
 def train():
+    # A child waits here too: it gets its probes only after the fork.
+    print("READY", flush=True)
+    os.read(0, 1)
     try:
         next(next_batch())
     except OSError as error:
@@ -29,8 +33,6 @@ if way == "own-hook":
 if way == "wrapped-hook":
     default_hook = sys.excepthook
     sys.excepthook = lambda *error: default_hook(*error)
-print("READY", flush=True)
-sys.stdin.readline()
 if way == "child":
     child = multiprocessing.get_context("fork").Process(target=train)
     child.start()
