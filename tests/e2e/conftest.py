@@ -28,7 +28,7 @@ def pytest_configure():
 
 def is_slow(item):
     needs = [need for marker in item.iter_markers("needs") for need in marker.args]
-    return "ML_PYTHON" in needs or (item.path.name in SLOW_FILES
+    return "ML_PYTHON" in needs or (item.location[0] in SLOW_FILES
                                     and not item.get_closest_marker("core"))
 
 
