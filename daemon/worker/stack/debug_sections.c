@@ -22,7 +22,7 @@ Elf_Scn *debug_sections_find(Elf *elf, const char *name)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (string_equals(short_name(elf_file_section_name(elf, section)), name) &&
-            elf64_getshdr(section)->sh_type != SHT_NOBITS)
+            elf_file_section_header(section).sh_type != SHT_NOBITS)
             return section;
     return NULL;
 }
@@ -32,7 +32,7 @@ static uint64_t inflated_size(Elf_Scn *section)
 {
     struct cursor bytes = elf_file_section_bytes(section);
     Elf64_Chdr header;
-    if (elf64_getshdr(section)->sh_flags & SHF_COMPRESSED)
+    if (elf_file_section_header(section).sh_flags & SHF_COMPRESSED)
         return cursor_read(&bytes, &header, sizeof(header)) ? header.ch_size : 0;
     const void *magic = cursor_take(&bytes, 4);
     uint64_t size;

@@ -1,6 +1,7 @@
 #include "worker/stack/elf_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <gelf.h>
 
 #include "architecture.h"
 #include "base/text.h"
@@ -37,20 +38,25 @@ Elf *elf_file_open_bytes(char *bytes, size_t size)
     return keep_if_native(elf_memory(bytes, size));
 }
 
+Elf64_Shdr elf_file_section_header(Elf_Scn *section)
+{
+    Elf64_Shdr header;
+    return gelf_getshdr(section, &header) ? header : (Elf64_Shdr){0};
+}
+
 const char *elf_file_section_name(Elf *elf, Elf_Scn *section)
 {
-    const Elf64_Shdr *header = elf64_getshdr(section);
     size_t names;
-    if (!header || elf_getshdrstrndx(elf, &names) != 0)
+    if (elf_getshdrstrndx(elf, &names) != 0)
         return "";
-    return string_or(elf_strptr(elf, names, header->sh_name), "");
+    return string_or(elf_strptr(elf, names, elf_file_section_header(section).sh_name), "");
 }
 
 Elf_Scn *elf_file_section(Elf *elf, const char *name)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (string_equals(elf_file_section_name(elf, section), name) &&
-            elf64_getshdr(section)->sh_type != SHT_NOBITS)
+            elf_file_section_header(section).sh_type != SHT_NOBITS)
             return section;
     return NULL;
 }

@@ -15,6 +15,9 @@ Elf *elf_file_open_copy(int fd);
 Elf *elf_file_open_bytes(char *bytes, size_t size);
 DEFINE_POINTER_CLEANUP(Elf *, elf_end)
 
+/* A copy, since the file's own can be misaligned. All zeros if there is none. */
+Elf64_Shdr elf_file_section_header(Elf_Scn *section);
+
 /* Never NULL: a section with no name gives "". */
 const char *elf_file_section_name(Elf *elf, Elf_Scn *section);
 

@@ -19,7 +19,7 @@ static uint64_t function_size(Elf *elf, uint64_t start)
     uint32_t header[3];
     if (!cursor_read(&index, header, sizeof(header)) || header[0] != FRAME_INDEX_FORM)
         return 0;
-    const uint64_t base = elf64_getshdr(section)->sh_addr;
+    const uint64_t base = elf_file_section_header(section).sh_addr;
     bool was_start = false;
     for (int32_t entry[2]; cursor_read(&index, entry, sizeof(entry));) {
         if (was_start)

@@ -15,9 +15,9 @@ struct table {
 static struct cursor bytes_of_type(Elf *elf, uint32_t type, uint32_t *link)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const Elf64_Shdr *header = elf64_getshdr(section);
-        if (header && header->sh_type == type) {
-            *link = header->sh_link;
+        const Elf64_Shdr header = elf_file_section_header(section);
+        if (header.sh_type == type) {
+            *link = header.sh_link;
             return elf_file_section_bytes(section);
         }
     }

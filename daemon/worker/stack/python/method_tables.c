@@ -1,7 +1,5 @@
 #include "worker/stack/python/method_tables.h"
 
-#include <gelf.h>
-
 #include "base/alloc.h"
 #include "base/text.h"
 
@@ -47,13 +45,12 @@ struct exception_sites python_find_exception_sites(Elf *elf)
 {
     Elf_Scn *section = elf_file_section(elf, ".data");
     struct cursor data = elf_file_section_bytes(section);
-    GElf_Shdr header;
     const size_t count = data.left / WORD;
-    if (!count || data.left > MAX_DATA_SIZE || !gelf_getshdr(section, &header))
+    if (!count || data.left > MAX_DATA_SIZE)
         return (struct exception_sites){0};
     AUTO_FREE uint64_t *words = alloc_zeroed(count, WORD);
     cursor_read(&data, words, count * WORD);
-    relocate(elf, header.sh_addr, words, count);
+    relocate(elf, elf_file_section_header(section).sh_addr, words, count);
     const struct exception_sites sites = {
         find_function(elf, words, count, "excepthook", TAKES_ARRAY),
         find_function(elf, words, count, "_excepthook", TAKES_ONE),
