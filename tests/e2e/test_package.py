@@ -104,6 +104,8 @@ def test_the_service_starts_at_boot_and_is_confined(capsys):
 def test_a_reload_takes_effect_and_a_bad_one_fails(service, journal, jobs):
     pid = service["MainPID"]
     assert service.configure(QUICK).returncode == 0
+    # systemctl returns once the signal is sent, which may be before the file is read.
+    wait_until(lambda: "was reloaded" in journal.text(), "the reload")
     assert service.configure("hang-afte = 1h\n").returncode != 0
     wait_until(lambda: re.search(r"test\.conf:1.*hang-after", journal.text()), "the error")
     (SETTINGS / "test.conf").write_text(QUICK)
