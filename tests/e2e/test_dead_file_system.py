@@ -232,9 +232,11 @@ def test_workers_do_not_pile_up(start, store, jobs, programs, journal, workdir,
 
 @pytest.fixture
 def hold_mmap_lock(store, jobs, programs):
+    """Its job starts before the daemon. A fork of this process would get probes, and one that
+    was being removed as the lock was taken would keep the machine from forking."""
+    job = jobs.start(programs("hold_mmap_lock"), store.path / "train.bin", uid=bed.NOBODY).ready()
+
     def hold():
-        job = jobs.start(programs("hold_mmap_lock"), store.path / "train.bin", uid=bed.NOBODY)
-        job.ready()
         store.die()
         job.proceed()
         wait_until(lambda: threads_of(job.pid) == ["D", "D"], "both threads to stick")
@@ -257,8 +259,9 @@ def test_process_that_holds_its_mmap_lock(start, hold_mmap_lock, journal, workdi
 
 @pytest.mark.guest
 def test_probes_stay_until_that_lock_is_free(start, hold_mmap_lock, store, jobs, programs, journal):
+    # The daemon is ready only when the jobs that it found have their probes.
+    jobs.start(programs("job_load"), "wait").ready()
     daemon = start()
-    jobs.start(programs("job_load"), "probed", "wait").ready()
     journal.wait_for("hang", hold_mmap_lock().pid)
 
     daemon.stop()
