@@ -1,7 +1,8 @@
-/* Adds each write on descriptor 2 to its process's tail. Threads that write in the same instant can
+/* Adds each write on stderr to its process's tail. Threads that write in the same instant can
  * garble a line, since Linux 5.10 has no atomic operation that returns a value. */
 #pragma once
 
+#include "exit_saver.h"
 #include "physical.h"
 #include "stderr_tails.h"
 
@@ -11,6 +12,7 @@
 #define WRITE_END_KEPT (9 << 10)
 #define MAX_PIECES (WRITE_END_KEPT / STDERR_PIECE_SIZE + 8)
 #define MAX_VECTORS 64
+#define FIRST_FD_OF_A_SHELL 10
 #define NS_BETWEEN_MARKS (NS_PER_SECOND / 4)
 
 /* How writes begin, as words in memory. */
@@ -25,6 +27,21 @@ enum write_kind {
 };
 
 DEFINE_BLANK(struct stderr_record, empty_tail);
+
+/* `echo failed >&2` writes on descriptor 1. Meanwhile the shell keeps its real stdout at 10 or
+ * above, which leaves a gap that other programs rarely have. */
+VERIFIED_ONCE int is_redirected_by_shell(void)
+{
+    const struct task_struct *task = current_task();
+    return file_at(task, FIRST_FD_OF_A_SHELL) && !file_at(task, FIRST_FD_OF_A_SHELL - 1) &&
+           file_at(task, STDOUT_FILENO) == file_at(task, STDERR_FILENO) &&
+           !may_be_job((uint64_t)task);
+}
+
+static __always_inline bool leads_to_stderr(int fd)
+{
+    return fd == STDERR_FILENO || (fd == STDOUT_FILENO && is_redirected_by_shell());
+}
 
 static __always_inline char *text_at(struct stderr_record *tail, uint64_t position)
 {

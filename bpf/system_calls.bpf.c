@@ -18,7 +18,7 @@ static __always_inline int on_call(int64_t number, const struct pt_regs *registe
 #ifdef SYS_OPEN
     is_open |= number == SYS_OPEN;
 #endif
-    if (is_write ? (int)first_argument(registers) != STDERR_FILENO || !keeps_stderr
+    if (is_write ? !keeps_stderr || !leads_to_stderr((int)first_argument(registers))
         : is_open || number == SYS_MUNMAP ? !watches_loads
                                           : number != SYS_CLOSE && number != SYS_EXIT_GROUP)
         return 0;

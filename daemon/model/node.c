@@ -51,6 +51,7 @@ static const struct field node_fields[] = {
     FIELD(node, open_hangs, U32, .always = true),
     FIELD(node, recent_crashes, U32, .always = true),
     FIELD(node, lost_records, U64, .always = true),
+    FIELD(node, refusal, STRING),
     FIELD(node, own_cpu_ppm, U32, .always = true),
     FIELD(node, own_memory_kib, U64),
     FIELD(node, rows, LIST, .schema = &node_row_schema, .always = true),

@@ -50,6 +50,7 @@ struct node {
     uint32_t jobs, threads, open_hangs;
     uint32_t recent_crashes; /* in the last hour */
     uint64_t lost_records;
+    char *refusal;        /* of some of the probes, by the kernel */
     uint32_t own_cpu_ppm; /* mlmon and its workers, in millionths of one CPU */
     uint64_t own_memory_kib;
     VEC(struct node_row) rows;           /* by pid */

@@ -16,6 +16,7 @@ void probes_close(struct probes *probes)
     closep(&probes->setup.lost_records_fd);
     ARRAY_FOREACH(fd, probes->shared_fds)
         closep(fd);
+    free(probes->refusal);
     free(probes);
 }
 
@@ -44,11 +45,14 @@ static int open_ring(struct probes *probes)
     return probes->ring ? 0 : -errno;
 }
 
-static void warn_if_refused(int result, const char *part, const char *consequence)
+static void warn_if_refused(struct probes *probes, int result, const char *part,
+                            const char *consequence)
 {
-    if (result < 0)
-        log_warning("the kernel refused the %s (%s), so %s; MLMON_DEBUG=1 shows the details", part,
-                    strerror(-result), consequence);
+    if (result >= 0)
+        return;
+    string_replace(&probes->refusal, string_format("the kernel refused the %s (%s), so %s", part,
+                                                   strerror(-result), consequence));
+    log_warning("%s; MLMON_DEBUG=1 shows the details", probes->refusal);
 }
 
 int probes_open(const struct probe_options *options, struct probes **result_probes)
@@ -70,14 +74,14 @@ int probes_open(const struct probe_options *options, struct probes **result_prob
     if (result < 0)
         return log_failure(result, "cannot create the event ring: %m");
 
-    warn_if_refused(signals_open(&probes->setup, &probes->signals), "signal probes",
+    warn_if_refused(probes, signals_open(&probes->setup, &probes->signals), "signal probes",
                     "crashes go unreported");
-    warn_if_refused(life_open(&probes->setup, &probes->life), "process probes",
+    warn_if_refused(probes, life_open(&probes->setup, &probes->life), "process probes",
                     "short-lived processes get poorer reports");
-    warn_if_refused(libraries_open(&probes->setup, &probes->libraries), "library iterator",
+    warn_if_refused(probes, libraries_open(&probes->setup, &probes->libraries), "library iterator",
                     "only crashes and proved deadlocks are reported");
-    warn_if_refused(channels_open(&probes->setup, &probes->channels), "iterator over open files",
-                    "waits on pipes and sockets get only notes");
+    warn_if_refused(probes, channels_open(&probes->setup, &probes->channels),
+                    "iterator over open files", "waits on pipes and sockets get only notes");
     *result_probes = TAKE(probes);
     return 0;
 }
@@ -85,12 +89,13 @@ int probes_open(const struct probe_options *options, struct probes **result_prob
 void probes_switch(struct probes *probes, struct probe_switches switches)
 {
     if (probes->signals)
-        warn_if_refused(signals_switch(probes->signals, switches.crashes), "signal probes",
+        warn_if_refused(probes, signals_switch(probes->signals, switches.crashes), "signal probes",
                         "crashes go unreported");
     if (!switches.exits && !switches.stderr_tails && !switches.loads)
         system_calls_close(TAKE(probes->system_calls));
     else if (!probes->system_calls)
-        warn_if_refused(system_calls_open(&probes->setup, probes->options.job_files,
+        warn_if_refused(probes,
+                        system_calls_open(&probes->setup, probes->options.job_files,
                                           signals_kernel_memory(probes->signals),
                                           &probes->system_calls),
                         "probes on system calls",

@@ -32,6 +32,7 @@ struct probes {
     struct libraries_bpf *libraries;
     struct channels_bpf *channels;
     struct system_calls_bpf *system_calls;
+    char *refusal; /* the latest, and what it costs; or NULL */
 };
 
 /* Logs why it fails, or which parts are left out. */

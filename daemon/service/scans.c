@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "base/alloc.h"
 #include "base/log.h"
 #include "diagnose/hang/thresholds.h"
 #include "service/crash/load_notes.h"
@@ -124,6 +125,7 @@ void scans_describe_daemon(void *context, struct node *node)
     struct service *service = context;
     node->time_us = service->scanned_at_us;
     node->lost_records = service->lost_records;
+    node->refusal = string_copy(service->parts.probes->refusal);
     probes_drain(service->parts.probes);
     node->is_reporting = deaths_are_pending(service->deaths);
     node->own_cpu_ppm = service->cost.cpu_ppm;

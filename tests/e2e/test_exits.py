@@ -111,6 +111,14 @@ def test_with_fentry_no_other_call_runs_a_program(daemon, jobs):
     assert unwatched < calls / 10 and watched >= calls
 
 
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_what_a_wrapper_script_said_is_quoted(daemon, journal, jobs, shell):
+    jobs.run(shell, "-c", 'echo starting; echo no data >&2; exec "$0" -Sc "raise SystemExit(3)"',
+             bed.PYTHON)
+
+    assert journal.wait_for("exit").process["stderr_tail"] == ["no data"]
+
+
 def test_an_error_is_preferred_to_a_farewell(daemon, journal, jobs):
     job = jobs.start(bed.PYTHON, "-c", "import argparse, atexit, os\n"
                      "atexit.register(os.write, 2, b'Goodbye\\n')\n"

@@ -128,7 +128,7 @@ def test_the_trace_ends_with_the_process(jobs, programs):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTSTP, signal.SIGKILL])
-def test_only_a_running_trace_probes_system_calls(daemon, jobs, programs, ending):
+def test_the_probes_of_a_trace_go_with_it(daemon, jobs, programs, ending):
     trace = start_trace(jobs, start_waiters(jobs, programs))
     links = tracepoint_links(trace.pid)
     assert set(links) == {"sys_enter", "sys_exit"}
@@ -139,7 +139,8 @@ def test_only_a_running_trace_probes_system_calls(daemon, jobs, programs, ending
 
     wait_until(lambda: not any(map(link_exists, links.values())), "the links to go")
     daemon_links = tracepoint_links(daemon.job.pid)
-    assert daemon_links and not set(daemon_links) & set(links)
+    # Where fentry is refused, the daemon has its own program on sys_enter.
+    assert daemon_links and "sys_exit" not in daemon_links
 
 
 def test_text_marks_waits_that_outlast_the_trace(jobs, programs, mlmon):

@@ -107,6 +107,9 @@ static void judge_daemon(const struct node *node, pid_t pid)
     if (!string_equals(node->version, MLMON_VERSION))
         found(name, STATUS_WARN, RESTART, "%s runs %s, and this is version " MLMON_VERSION, who,
               string_or(node->version, "an older build"));
+    else if (node->refusal)
+        found(name, STATUS_FAIL, "look for a limit on locked memory or a policy in its unit",
+              "%s answers, but %s", who, node->refusal);
     else if (node->lost_records)
         found(name, STATUS_WARN, "'mlmon list --group' shows what crashes so often",
               "%s answers, but has lost %llu records to a full event ring", who,
