@@ -151,6 +151,11 @@ static void on_looked(void *context)
     examination->is_looking = false;
     examination->debt += look->cost;
     examination->unbilled += look->cost;
+    log_debug("%s the job of pid %u took %" PRIu64 " us: %zu read, %zu moving, due in %" PRIu64
+              " ms, %s",
+              was_glance ? "a glance at" : "a look at", look->seen.root_pid, look->cost,
+              look->seen.processes.count, verdict->movers.count, verdict->due_in_ms,
+              string_or(verdict->incident.cause, "nothing to report"));
     if (look->seen.root_pid && (!was_glance || verdict->incident.cause))
         record(examination->parts->blocking_calls, &look->seen);
     if (!was_glance && look->seen.root_pid)
@@ -173,8 +178,12 @@ static void on_looked(void *context)
         end(examination, look->needs_retry);
     }
     look_clear(look);
-    if (examination->is_under_way && wants_stacks)
-        take_look(examination);
+    if (!examination->is_under_way || !wants_stacks)
+        return;
+    /* This verdict replaces the last, so it must cover the stall that may be about to fall due. */
+    VEC_FOREACH(id, &examination->schedule.last.pids)
+        id_list_add(&examination->seeds, id->id);
+    take_look(examination);
 }
 
 static void take_look(struct examination *examination)

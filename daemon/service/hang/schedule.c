@@ -12,7 +12,8 @@
 /* Digests of the threads that have stalled. */
 struct stalls {
     uint64_t all, blocked, locks;
-    uint64_t in_disk; /* state D */
+    uint64_t background; /* all but the main thread */
+    uint64_t in_disk;    /* state D */
     bool wants_lock, is_total;
 };
 
@@ -29,6 +30,7 @@ static struct stalls find_stalls(const struct watched_process *process, uint64_t
         const uint64_t words[] = {thread->tid, thread->place, motion.since, motion.motion};
         const uint64_t digest = hash_words(words, ARRAY_SIZE(words));
         stalls.all += digest;
+        stalls.background += thread->tid == process->sample.live_tid ? 0 : digest;
         stalls.blocked += motion.motion == MOTION_BLOCKED ? digest : 0;
         stalls.in_disk += thread->state == THREAD_DISK ? digest : 0;
         stalls.locks += thread->lock_wait >= LOCK_WAIT_READ ? digest : 0;
@@ -120,8 +122,9 @@ static uint64_t add_stalls(struct plan *plan, const struct table *table,
         }
         plan->stall += stalls.in_disk;
         plan->place += stalls.in_disk;
-        if (has_stalled || (!process->is_paused && (is_foreground ? stalls.all : stalls.in_disk))) {
-            plan->waits += stalls.all;
+        if (has_stalled ||
+            (!process->is_paused && (stalls.in_disk || (is_foreground && stalls.background)))) {
+            plan->waits += stalls.background;
             VEC_PUSH(&plan->pids, (struct id){process->pid});
         }
     }
@@ -156,14 +159,14 @@ static bool do_movers_move(const struct schedule *schedule, const struct table *
     return schedule->movers.count > 0;
 }
 
-/* An idle job keeps stalling in the same few places. There, a stall must last for longer each time
- * before it gets a look. */
+/* An idle job keeps stalling in the same few places. There, a stall must last for longer before it
+ * gets a look. */
 static bool is_new_stall_due(const struct schedule *schedule, const struct plan *plan,
                              uint64_t lasted, uint64_t hang_after, uint64_t now)
 {
     ARRAY_FOREACH(place, schedule->places)
-        if (*place == plan->place)
-            return lasted >= MIN(schedule->rest, LONGEST_REST_OF_A_STALL * hang_after);
+        if (*place == plan->place && schedule->rest)
+            return lasted >= LONGEST_REST_OF_A_STALL * hang_after;
     return now >= schedule->looked_at + MIN(schedule->rest, hang_after);
 }
 
@@ -189,7 +192,8 @@ struct plan schedule_plan(const struct schedule *schedule, const struct table *t
          rested >= MIN(schedule->rest, LONGEST_REST_OF_A_STALL * hang_after) &&
          (schedule->is_pending || !do_movers_move(schedule, table, hang_after)) &&
          (is_due || digest_of_chain(schedule, table, hang_after) != schedule->chain_waits)) ||
-        (plan.waits && plan.waits != schedule->last.waits && rested >= schedule->rest))
+        (plan.waits && plan.waits != schedule->last.waits &&
+         rested >= MIN(4 * schedule->rest, LONGEST_REST * hang_after)))
         return plan;
 
     plan.pids.count = 0;
@@ -253,7 +257,8 @@ void schedule_after_look(struct schedule *schedule, const struct table *table,
         schedule->rest = hang_after / 4;
     else
         schedule->rest = MIN(2 * schedule->rest, longest);
-    schedule->places[schedule->look_count++ % PLACES_REMEMBERED] = schedule->last.place;
+    if (!verdict->spinners.count)
+        schedule->places[schedule->look_count++ % PLACES_REMEMBERED] = schedule->last.place;
     schedule->looked_at = now;
 }
 

@@ -23,7 +23,7 @@ struct plan {
     /* Digests, which tell whether anything has changed since the last look. */
     uint64_t stall; /* the foreground threads that make no progress, and since when; or 0 */
     uint64_t place; /* where those wait */
-    uint64_t waits; /* all stalled threads of those processes */
+    uint64_t waits; /* the other stalled threads of those processes */
 };
 
 struct schedule {

@@ -102,7 +102,7 @@ TEST(a_familiar_stall_must_last_longer_but_a_new_one_need_not)
         stall_again(&job);
         looks += look_after(&job, HANG_AFTER) != LOOK_NONE;
     }
-    assert_in_range(looks, 4, 10);
+    assert_int_equal(looks, 1);
     stall_again(&job);
     assert_int_equal(look_after(&job, 4 * HANG_AFTER), LOOK_EXAMINATION);
 
