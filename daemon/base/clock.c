@@ -18,3 +18,8 @@ uint64_t clock_realtime(void)
 {
     return read_clock(CLOCK_REALTIME);
 }
+
+uint64_t clock_cpu(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}

@@ -12,3 +12,5 @@
 /* The clock of sd-event timers and of BPF timestamps. */
 uint64_t clock_monotonic(void);
 uint64_t clock_realtime(void);
+/* The CPU time of the calling thread. */
+uint64_t clock_cpu(void);

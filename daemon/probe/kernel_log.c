@@ -12,6 +12,8 @@
 #define KMSG_DEVICE makedev(1, 11)
 #define RECORD_SIZE (8 * KIB) /* the kernel's limit; a smaller buffer makes the read fail */
 #define LINES_AT_ONCE 512
+#define ROUNDS_TO_CATCH_UP 8192 /* more lines than the largest usual buffer, of 32 MiB, can hold   \
+                                 */
 
 int kernel_log_open(struct kernel_log *log)
 {
@@ -39,7 +41,7 @@ static const char *take_line(struct kernel_log *log, char *record)
     if (log->next_sequence && sequence > log->next_sequence)
         log->lost_lines += sequence - log->next_sequence;
     log->next_sequence = sequence + 1;
-    return semicolon + 1;
+    return sequence >= log->first_wanted ? semicolon + 1 : "";
 }
 
 int kernel_log_read(struct kernel_log *log, kernel_line_handler handler, void *context)
@@ -57,5 +59,17 @@ int kernel_log_read(struct kernel_log *log, kernel_line_handler handler, void *c
             return errno == EAGAIN || errno == EINTR ? 0 : -errno;
         }
     }
-    return 0;
+    return 1;
+}
+
+int kernel_log_catch_up(struct kernel_log *log, uint64_t sequence, kernel_line_handler handler,
+                        void *context)
+{
+    int result = lseek(log->fd, 0, SEEK_SET) < 0 ? -errno : 1;
+    log->next_sequence = sequence;
+    log->first_wanted = sequence ?: UINT64_MAX;
+    for (int i = 0; i < ROUNDS_TO_CATCH_UP && result > 0; i++)
+        result = kernel_log_read(log, handler, context);
+    log->first_wanted = sequence;
+    return result;
 }

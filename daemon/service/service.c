@@ -161,15 +161,18 @@ int service_open(const struct service_options *options, struct config *config,
     scans_start(service);
     run_while(service, is_starting, STARTING_PATIENCE);
     service->control = options->socket_path ? open_control(service) : NULL;
-    /* The socket's lock keeps a second daemon from the file. */
+    /* The socket's lock keeps a second daemon from the files. */
+    AUTO_FREE char *path = NULL;
     if (service->control && options->socket_path[0] == '/') {
-        AUTO_FREE char *path = string_format("%s.unwritten", options->socket_path);
+        path = string_format("%s.unwritten", options->socket_path);
         publisher_keep_in(service->parts.publisher, path);
         string_replace(&path, string_format("%s.hangs", options->socket_path));
         open_hangs_keep_in(service->parts.open_hangs, path);
         string_replace(&path, string_format("%s.crashes", options->socket_path));
         aftermaths_keep_in(service->parts.aftermaths, path);
+        string_replace(&path, string_format("%s.kernel-log", options->socket_path));
     }
+    device_errors_start(service->device_errors, path);
     service->is_ready = true;
     timer_advance(service->scan_timer, 0);
     *result_service = TAKE(service);

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import bed
-from harness.daemon import OPEN_HANGS, RECENT_CRASHES, UNWRITTEN, Daemon
+from harness.daemon import KERNEL_LOG_POSITION, OPEN_HANGS, RECENT_CRASHES, UNWRITTEN, Daemon
 from harness.jobs import Jobs
 from harness.journal import Journal
 from harness.programs import Programs
@@ -96,6 +96,7 @@ def start_daemon(jobs, programs, journal):
     daemons = []
     OPEN_HANGS.unlink(missing_ok=True)
     RECENT_CRASHES.unlink(missing_ok=True)
+    KERNEL_LOG_POSITION.unlink(missing_ok=True)
     shutil.rmtree(UNWRITTEN, ignore_errors=True)
 
     def start(*arguments, **options):

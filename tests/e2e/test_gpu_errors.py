@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import bed
+from harness.daemon import Daemon
 from harness.waiting import wait_until
 
 UUID = "GPU-b850f46d-0000-1111-2222-c4453e44d3f7"
@@ -144,3 +145,22 @@ def test_a_firmware_record_is_an_alarm_and_a_bad_index_a_note(daemon, journal, j
         log("{1}[Hardware Error]: " + line)
     [check] = wait_until(lambda: journal.incidents("node-error")[1:], "the firmware's record")
     assert (check["MLMON_CAUSE"], check["PRIORITY"]) == ("machine-check", "3")
+
+
+@pytest.mark.guest
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_fault_between_two_daemons_is_told_once(jobs, programs, journal, start_daemon, log, ending):
+    lost = "NVRM: Xid (PCI:0000:{}:00): 79, GPU has fallen off the bus."
+    log(lost.format("01"))
+    first = Daemon(jobs, programs, journal)
+    log(lost.format("02"))
+    journal.wait_for("gpu-error")
+    first.settle()
+    first.job.signal(ending)
+    first.job.wait()
+    log(lost.format("03"))
+    start_daemon().settle()
+
+    assert [(error.report["gpu_faults"][0]["pci"], error.report.get("remarks"))
+            for error in journal.incidents("gpu-error")] == [
+        ("0000:02:00", None), ("0000:03:00", ["the kernel logged this while mlmon was not running"])]

@@ -1,8 +1,5 @@
 #include "service/crash/aftermaths.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
@@ -13,13 +10,12 @@
 #include "model/signals.h"
 #include "service/hang/open_hangs.h"
 #include "service/process/jobs.h"
-#include "sys/io.h"
+#include "sys/state_file.h"
 
 /* A DataLoader polls its workers every 5 s, and gives each 5 s to end. A later failure has another
  * cause. */
 #define TIME_TO_FAIL (30 * SECOND)
 #define MAX_AFTERMATHS 256
-#define MAX_FILE_SIZE (64 * MIB)
 #define SHELL_STATUS_OF_SIGNALS 128
 
 /* Of the latest crash below one main process. */
@@ -36,8 +32,7 @@ struct aftermath {
 struct aftermaths {
     VEC(struct aftermath) list; /* oldest first */
     const struct parts *parts;
-    char *path;
-    bool has_changed; /* since it was saved */
+    struct state_file file;
 };
 
 static const struct field aftermath_fields[] = {
@@ -74,7 +69,7 @@ static bool is_read(const struct aftermath *aftermath)
 
 static void forget(struct aftermaths *aftermaths, struct aftermath *aftermath)
 {
-    aftermaths->has_changed |= is_read(aftermath);
+    aftermaths->file.has_changed |= is_read(aftermath);
     schema_clear(&aftermath_schema, aftermath);
     VEC_REMOVE(&aftermaths->list, aftermath - aftermaths->list.items);
 }
@@ -133,7 +128,7 @@ void aftermaths_judge(struct aftermaths *aftermaths, const struct death *death,
             add_ending(incident, aftermath->ending);
         if (incident->is_survived) {
             schema_copy(&incident_schema, incident, &aftermath->incident);
-            aftermaths->has_changed = true;
+            aftermaths->file.has_changed = true;
         } else {
             forget(aftermaths, aftermath);
         }
@@ -206,19 +201,6 @@ void aftermaths_mark_exit(struct aftermaths *aftermaths, const struct exit_recor
         raise_alarm(aftermaths, aftermath);
 }
 
-static void save(struct aftermaths *aftermaths)
-{
-    const char *path = aftermaths->path;
-    if (!TAKE(aftermaths->has_changed) || !path ||
-        (!aftermaths->list.count && (unlink(path) == 0 || errno == ENOENT)))
-        return;
-    AUTO_FREE char *json = schema_to_text(&aftermaths_schema, aftermaths);
-    const int result = io_replace_file(path, json);
-    if (result < 0)
-        log_failure(result, "cannot write %s, so a restart would leave recent crashes notes: %m",
-                    path);
-}
-
 void aftermaths_tick(struct aftermaths *aftermaths, uint64_t now)
 {
     for (size_t i = aftermaths->list.count; i-- > 0;) {
@@ -227,20 +209,14 @@ void aftermaths_tick(struct aftermaths *aftermaths, uint64_t now)
         if (now > aftermath->crashed_at + (aftermath->ending ? HOUR : TIME_TO_FAIL))
             forget(aftermaths, aftermath);
     }
-    save(aftermaths);
+    state_file_save(&aftermaths->file, aftermaths);
 }
 
 void aftermaths_keep_in(struct aftermaths *aftermaths, const char *path)
 {
-    AUTO_TEXT struct text json = {0};
     struct aftermaths stored = {0};
-    int result = io_read_file(AT_FDCWD, path, MAX_FILE_SIZE, &json);
-    if (result >= 0)
-        result = schema_from_text(&aftermaths_schema, json.data, json.length, &stored);
-    if (result < 0 && result != -ENOENT)
-        log_failure(result, "cannot read %s, so recent crashes stay notes: %m", path);
-    aftermaths->path = string_copy(path);
-    aftermaths->has_changed = true;
+    state_file_load(&aftermaths->file, path, &stored);
+    aftermaths->file.has_changed = true;
     VEC_FOREACH(aftermath, &stored.list) {
         const struct watched_process *main =
             table_find(aftermaths->parts->table, aftermath->main_pid);
@@ -259,13 +235,14 @@ struct aftermaths *aftermaths_new(const struct parts *parts)
 {
     struct aftermaths *aftermaths = NEW(struct aftermaths);
     aftermaths->parts = parts;
+    aftermaths->file = (struct state_file){&aftermaths_schema, "recent crashes stay notes"};
     return aftermaths;
 }
 
 void aftermaths_free(struct aftermaths *aftermaths)
 {
-    save(aftermaths);
-    free(aftermaths->path);
+    state_file_save(&aftermaths->file, aftermaths);
+    free(aftermaths->file.path);
     schema_clear(&aftermaths_schema, aftermaths);
     free(aftermaths);
 }

@@ -8,7 +8,8 @@
 
 #define TIME_TO_MAP (3 * MILLISECOND)
 #define TIME_TO_START (MILLISECOND / 2)
-/* A pass may visit every thread of the node, so its cost sets how often it may run. */
+/* A pass may visit every thread of the node, so its cost sets how often it may run. That is
+ * CPU time: waiting for a CPU must not put off the first sight of an interpreter. */
 #define REST_PER_PASS_TIME 20
 #define MAX_DUE 256 /* in one turn of the event loop */
 
@@ -97,9 +98,10 @@ void listings_refresh(struct listings *listings)
     }
     if (next)
         wake_for(listings, next);
+    const uint64_t cpu_before = clock_cpu();
     for (size_t done = 0; parts->probes->libraries && done < due.count; done += LISTINGS_PER_PASS) {
         libraries_list(parts->probes->libraries, due.items + done, due.count - done);
-        listings->resting_until = now + (clock_monotonic() - now) * REST_PER_PASS_TIME;
+        listings->resting_until = now + (clock_cpu() - cpu_before) * REST_PER_PASS_TIME;
         probes_drain(parts->probes);
     }
     VEC_FREE(&due);

@@ -91,7 +91,7 @@ static void add_report(struct look *look, struct reading *reading, bool has_chan
 static void judge(struct look *look, bool has_channels)
 {
     const struct parts *parts = look->parts;
-    const uint64_t now = clock_monotonic();
+    const uint64_t now = clock_monotonic(), cpu_before = clock_cpu();
     look->channels_asked_at = 0;
     progress_tick(look->progress, parts->table, now);
     VEC_FOREACH(reading, &look->readings)
@@ -105,7 +105,7 @@ static void judge(struct look *look, bool has_channels)
                 channel_map_list_peers(parts->channel_map, (*process)->pid, &look->connected);
         scanned_add(parts, first, &look->connected, &look->seen, now);
         diagnose_hang(&look->seen, &parts->config->rules, &look->verdict);
-        look->cost += clock_monotonic() - now;
+        look->cost += clock_cpu() - cpu_before;
     }
     const size_t read = look->seen.processes.count;
     const size_t room = MAX_PROCESSES_READ - MIN(read, MAX_PROCESSES_READ);

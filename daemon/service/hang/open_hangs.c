@@ -8,6 +8,7 @@
 #include "diagnose/hang/hang.h"
 #include "diagnose/look_line.h"
 #include "model/signals.h"
+#include "sys/state_file.h"
 
 /* One scan can catch a thread that is only handling a signal. */
 #define SCANS_TO_RECOVER 2
@@ -20,30 +21,49 @@ struct open_hangs {
     const struct table *table;
     struct publisher *publisher;
     const struct probes *probes;
-    struct hang_store store;
-    char *path;
-    bool has_changed; /* since it was saved */
+    VEC(struct open_hang) hangs;
+    struct state_file file;
     uint64_t restored_at;
 };
+
+static const struct field waiter_fields[] = {
+    FIELD(waiter, pid, U32),
+    FIELD(waiter, tid, U32),
+    FIELD(waiter, start_ns, HEX),
+    FIELD(waiter, place, HEX),
+};
+static DEFINE_SCHEMA(waiter);
+
+static const struct field open_hang_fields[] = {
+    FIELD(open_hang, incident, OBJECT, .schema = &incident_schema),
+    FIELD(open_hang, job_key, HEX),
+    FIELD(open_hang, subject_start_ns, HEX),
+    FIELD(open_hang, waiters, LIST, .schema = &waiter_schema),
+    FIELD(open_hang, began_at, U64),
+    FIELD(open_hang, raised_at, U64),
+    FIELD(open_hang, own_line, STRING),
+    FIELD(open_hang, has_lasted, BOOL),
+};
+static DEFINE_SCHEMA(open_hang);
+
+static const struct field open_hangs_fields[] = {
+    FIELD(open_hangs, hangs, LIST, .schema = &open_hang_schema),
+};
+static DEFINE_SCHEMA(open_hangs);
 
 struct open_hangs *open_hangs_new(const struct parts *parts)
 {
     struct open_hangs *hangs = NEW(struct open_hangs);
-    *hangs = (struct open_hangs){parts->table, parts->publisher, parts->probes};
+    *hangs = (struct open_hangs){parts->table, parts->publisher, parts->probes,
+                                 .file = {&open_hangs_schema, "open hangs are reported again"}};
     return hangs;
-}
-
-static void save(struct open_hangs *hangs)
-{
-    if (TAKE(hangs->has_changed))
-        hang_store_save(&hangs->store, hangs->path);
 }
 
 void open_hangs_free(struct open_hangs *hangs)
 {
-    save(hangs);
-    hang_store_clear(&hangs->store);
-    free(hangs->path);
+    state_file_save(&hangs->file, hangs);
+    free(hangs->file.path);
+    schema_clear(&open_hangs_schema, hangs);
     free(hangs);
 }
 
@@ -113,15 +133,15 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident,
     }
 
     const uint64_t now = clock_monotonic();
-    struct open_hang *hang = VEC_PUSH(
-        &hangs->store.hangs, (struct open_hang){
-                                 .job_key = job_key,
-                                 .subject_start_ns = process->sample.start_ns,
-                                 .began_at = now - MIN(now, incident->duration_ms * MILLISECOND),
-                                 .raised_at = now,
-                                 .own_line = own_line_of(incident),
-                                 .still_at = now,
-                             });
+    struct open_hang *hang =
+        VEC_PUSH(&hangs->hangs, (struct open_hang){
+                                    .job_key = job_key,
+                                    .subject_start_ns = process->sample.start_ns,
+                                    .began_at = now - MIN(now, incident->duration_ms * MILLISECOND),
+                                    .raised_at = now,
+                                    .own_line = own_line_of(incident),
+                                    .still_at = now,
+                                });
     VEC_FOREACH(id, waiters)
         if ((thread = table_thread_of(hangs->table, *id)))
             VEC_PUSH(&hang->waiters,
@@ -130,16 +150,16 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident,
                                      thread->place});
     publisher_stamp(incident);
     keep_outline(incident, &hang->incident);
-    hangs->has_changed = true;
+    hangs->file.has_changed = true;
     /* A few are saved before they are logged; a flood waits for the next scan. */
-    if (hangs->store.hangs.count <= SAVED_AT_ONCE)
-        save(hangs);
+    if (hangs->hangs.count <= SAVED_AT_ONCE)
+        state_file_save(&hangs->file, hangs);
     publish(hangs->publisher, incident);
 }
 
 bool open_hangs_cover(const struct open_hangs *hangs, uint64_t job_key)
 {
-    VEC_FOREACH(hang, &hangs->store.hangs)
+    VEC_FOREACH(hang, &hangs->hangs)
         if (hang->job_key == job_key)
             return true;
     return false;
@@ -147,7 +167,7 @@ bool open_hangs_cover(const struct open_hangs *hangs, uint64_t job_key)
 
 const struct open_hang *open_hangs_find(const struct open_hangs *hangs, uint32_t pid)
 {
-    VEC_FOREACH(hang, &hangs->store.hangs)
+    VEC_FOREACH(hang, &hangs->hangs)
         VEC_FOREACH(culprit, &hang->incident.culprits)
             if (culprit->pid == pid)
                 return hang;
@@ -156,13 +176,13 @@ const struct open_hang *open_hangs_find(const struct open_hangs *hangs, uint32_t
 
 void open_hangs_list(const struct open_hangs *hangs, uint64_t now, standing_hang_list *list)
 {
-    VEC_FOREACH(hang, &hangs->store.hangs)
+    VEC_FOREACH(hang, &hangs->hangs)
         VEC_PUSH(list, (struct standing_hang){&hang->incident, now - MIN(now, hang->began_at)});
 }
 
 void open_hangs_list_culprits(const struct open_hangs *hangs, thread_id_list *culprits)
 {
-    VEC_FOREACH(hang, &hangs->store.hangs)
+    VEC_FOREACH(hang, &hangs->hangs)
         VEC_FOREACH(culprit, &hang->incident.culprits)
             VEC_PUSH(culprits, *culprit);
 }
@@ -170,7 +190,7 @@ void open_hangs_list_culprits(const struct open_hangs *hangs, thread_id_list *cu
 /* Takes `how`, which is NULL for a recovery. */
 static void close_hang(struct open_hangs *hangs, size_t index, char *how, bool has_exited)
 {
-    struct open_hang *hang = &hangs->store.hangs.items[index];
+    struct open_hang *hang = &hangs->hangs.items[index];
     const uint64_t ended_at = hang->scans_elsewhere ? hang->moved_at : clock_monotonic();
     AUTO(incident_clear)
     struct incident incident = {.duration_ms = (ended_at - hang->began_at) / MILLISECOND};
@@ -184,8 +204,9 @@ static void close_hang(struct open_hangs *hangs, size_t index, char *how, bool h
         diagnose_end_of_hang(&incident, &hang->incident, how);
     else
         diagnose_recovery(&incident, &hang->incident, has_exited);
-    hang_store_remove(&hangs->store, index);
-    hangs->has_changed = true;
+    schema_clear(&open_hang_schema, hang);
+    VEC_REMOVE(&hangs->hangs, index);
+    hangs->file.has_changed = true;
     publish(hangs->publisher, &incident);
 }
 
@@ -250,8 +271,8 @@ static char *tell_interruption(const struct open_hangs *hangs, const struct open
 
 void open_hangs_tick(struct open_hangs *hangs)
 {
-    for (size_t i = hangs->store.hangs.count; i-- > 0;) {
-        struct open_hang *hang = &hangs->store.hangs.items[i];
+    for (size_t i = hangs->hangs.count; i-- > 0;) {
+        struct open_hang *hang = &hangs->hangs.items[i];
         if (!have_all_moved(hangs, hang)) {
             hang->scans_elsewhere = 0;
             continue;
@@ -261,7 +282,7 @@ void open_hangs_tick(struct open_hangs *hangs)
         if (hang->scans_elsewhere == SCANS_TO_RECOVER)
             close_hang(hangs, i, tell_interruption(hangs, hang), false);
     }
-    save(hangs);
+    state_file_save(&hangs->file, hangs);
 }
 
 /* Whoever has stopped the job or attached a debugger is dealing with it. */
@@ -282,16 +303,16 @@ static bool is_attended(const struct open_hangs *hangs, const struct open_hang *
 void open_hangs_offer_lasting(struct open_hangs *hangs, uint64_t patience, uint64_t now)
 {
     struct hook *hook = publisher_hook(hangs->publisher, HOOK_ON_LASTING_HANG);
-    VEC_FOREACH(hang, &hangs->store.hangs) {
+    VEC_FOREACH(hang, &hangs->hangs) {
         /* None waits in the hook's queue, where it could recover unseen. */
         if (hook_is_busy(hook))
             return;
         if (hang->has_lasted || hang->scans_elsewhere || now < hang->raised_at + patience ||
             now < hangs->restored_at + SETTLING_TIME || is_attended(hangs, hang))
             continue;
-        hang->has_lasted = hangs->has_changed = true;
+        hang->has_lasted = hangs->file.has_changed = true;
         hang->incident.duration_ms = (now - hang->began_at) / MILLISECOND;
-        save(hangs);
+        state_file_save(&hangs->file, hangs);
         hook_submit(hook, &hang->incident);
     }
 }
@@ -322,8 +343,8 @@ static char *tell_exit(const struct watched_process *process, uint64_t began_at)
 
 void open_hangs_forget(struct open_hangs *hangs, const struct watched_process *process)
 {
-    for (size_t i = hangs->store.hangs.count; i-- > 0;) {
-        struct open_hang *hang = &hangs->store.hangs.items[i];
+    for (size_t i = hangs->hangs.count; i-- > 0;) {
+        struct open_hang *hang = &hangs->hangs.items[i];
         if (depends_on(hang, process->pid)) {
             close_hang(hangs, i, tell_exit(process, hang->began_at), true);
             continue;
@@ -343,11 +364,12 @@ static bool is_alive(const struct open_hangs *hangs, uint32_t pid, uint64_t star
 
 void open_hangs_keep_in(struct open_hangs *hangs, const char *path)
 {
-    hang_store_load(&hangs->store, path);
-    hangs->path = string_copy(path);
-    hangs->restored_at = hangs->store.hangs.count ? clock_monotonic() : 0;
-    for (size_t i = hangs->store.hangs.count; i-- > 0;) {
-        struct open_hang *hang = &hangs->store.hangs.items[i];
+    struct open_hangs stored = {0};
+    state_file_load(&hangs->file, path, &stored);
+    SWAP(hangs->hangs, stored.hangs);
+    hangs->restored_at = hangs->hangs.count ? clock_monotonic() : 0;
+    for (size_t i = hangs->hangs.count; i-- > 0;) {
+        struct open_hang *hang = &hangs->hangs.items[i];
         bool is_whole =
             is_alive(hangs, incident_subject(&hang->incident)->pid, hang->subject_start_ns);
         VEC_FOREACH(waiter, &hang->waiters)

@@ -2,9 +2,28 @@
  * that closes it. */
 #pragma once
 
-#include "service/hang/hang_store.h"
 #include "service/process/parts.h"
 #include "service/publish/publisher.h"
+
+/* A thread whose moving ends the hang. */
+struct waiter {
+    uint32_t pid, tid;
+    uint64_t start_ns; /* of its process */
+    uint64_t place;
+};
+
+struct open_hang {
+    struct incident incident; /* with its subject alone, and no threads or stacks */
+    uint64_t job_key, subject_start_ns;
+    VEC(struct waiter) waiters;
+    uint64_t began_at, raised_at;
+    char *own_line;  /* of the job's code */
+    bool has_lasted; /* the hook for that has had it */
+
+    /* These are not kept over a restart. */
+    uint64_t still_at, moved_at;
+    uint32_t scans_elsewhere;
+};
 
 struct open_hangs *open_hangs_new(const struct parts *parts);
 void open_hangs_free(struct open_hangs *hangs);

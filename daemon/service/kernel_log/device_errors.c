@@ -10,6 +10,7 @@
 #include "probe/kernel_log.h"
 #include "service/kernel_log/fault_line.h"
 #include "service/publish/publisher.h"
+#include "sys/state_file.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* its inode is fixed */
 #define MAX_SERIES 256
@@ -44,7 +45,12 @@ struct device_errors {
     sd_event_source *reader;
     VEC(struct series) series;
     VEC(struct casualty) casualties;
+    struct state_file file; /* how far the log has been read */
+    bool is_catching_up;
 };
+
+static const struct field kernel_log_fields[] = {FIELD(kernel_log, next_sequence, U64)};
+static DEFINE_SCHEMA(kernel_log);
 
 /* Only of NVIDIA's GPUs is it known which processes have them open. */
 static bool is_of_nvidia(const struct device_fault *fault)
@@ -93,6 +99,9 @@ static void report(struct device_errors *errors, struct series *series)
         if (is_current(errors, casualty, now) &&
             touches(errors, &series->latest, &casualty->outline))
             string_list_add(&incident.related_ids, string_copy(casualty->outline.id));
+    if (errors->is_catching_up)
+        VEC_PUSH(&incident.remarks,
+                 string_copy("the kernel logged this while mlmon was not running"));
     series->merged = 0;
     string_replace(&series->id, string_copy(incident.id));
     diagnose_device_error(&incident);
@@ -133,6 +142,7 @@ static void on_line(void *context, const char *line)
     AUTO(device_fault_clear) struct device_fault fault = {0};
     const bool is_fault =
         fault_line_parse(line, &fault) || fault_line_parse_firmware(&errors->section, line, &fault);
+    errors->file.has_changed |= is_fault;
     struct series *series = is_fault ? series_of(errors, &fault, now) : NULL;
     if (!series)
         return;
@@ -157,6 +167,7 @@ static int on_readable(sd_event_source *source, UNUSED int fd, UNUSED uint32_t e
         log_failure(result, "cannot read the kernel log, so GPU errors are no longer seen: %m");
         sd_event_source_set_enabled(source, SD_EVENT_OFF);
     }
+    state_file_save(&errors->file, &errors->log);
     return 0;
 }
 
@@ -257,6 +268,8 @@ static void stop_reading(struct device_errors *errors)
 {
     errors->reader = sd_event_source_disable_unref(errors->reader);
     closep(&errors->log.fd);
+    errors->file.has_changed = true;
+    state_file_save(&errors->file, &errors->log);
 }
 
 void device_errors_follow_config(struct device_errors *errors)
@@ -264,6 +277,7 @@ void device_errors_follow_config(struct device_errors *errors)
     const struct parts *parts = errors->parts;
     if (!parts->config->watch_kernel_log ||
         parts->probes->setup.scope.pid_namespace != INITIAL_PID_NAMESPACE) {
+        errors->log.next_sequence = 0;
         stop_reading(errors);
         return;
     }
@@ -282,9 +296,23 @@ void device_errors_follow_config(struct device_errors *errors)
 struct device_errors *device_errors_new(const struct parts *parts)
 {
     struct device_errors *errors = NEW(struct device_errors);
-    *errors = (struct device_errors){.parts = parts, .log.fd = -1};
-    device_errors_follow_config(errors);
+    *errors = (struct device_errors){
+        parts, .log.fd = -1, .file = {&kernel_log_schema, "the kernel's faults may be missed"}};
     return errors;
+}
+
+void device_errors_start(struct device_errors *errors, const char *path)
+{
+    struct kernel_log stored = {0};
+    if (path)
+        state_file_load(&errors->file, path, &stored);
+    device_errors_follow_config(errors);
+    if (!path || errors->log.fd < 0)
+        return;
+    errors->is_catching_up = errors->file.has_changed = true;
+    kernel_log_catch_up(&errors->log, stored.next_sequence, on_line, errors);
+    errors->is_catching_up = false;
+    state_file_save(&errors->file, &errors->log);
 }
 
 void device_errors_free(struct device_errors *errors)
@@ -297,5 +325,6 @@ void device_errors_free(struct device_errors *errors)
     VEC_FREE(&errors->series);
     VEC_FREE(&errors->casualties);
     stop_reading(errors);
+    free(errors->file.path);
     free(errors);
 }

@@ -5,8 +5,11 @@
 #include "service/process/gpu_inventory.h"
 #include "service/process/parts.h"
 
-/* Reads the kernel log only if the options ask for that, and the log's pids are ours. */
 struct device_errors *device_errors_new(const struct parts *parts);
+
+/* Reads the kernel log if the configuration asks for that, and the log's pids are ours. With a
+ * file, it goes on where an earlier daemon stopped. */
+void device_errors_start(struct device_errors *errors, const char *path);
 
 /* Reports what it has merged. */
 void device_errors_free(struct device_errors *errors);

@@ -11,6 +11,7 @@ from harness.waiting import wait_until
 HANG_AFTER = "2s"
 OPEN_HANGS = Path("/run/mlmon/control.hangs")
 RECENT_CRASHES = Path("/run/mlmon/control.crashes")
+KERNEL_LOG_POSITION = Path("/run/mlmon/control.kernel-log")
 UNWRITTEN = Path("/run/mlmon/control.unwritten")
 UNANSWERED_REQUEST = """
 import socket
