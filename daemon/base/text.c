@@ -212,3 +212,10 @@ uint32_t string_count_edits(const char *string, const char *other)
     }
     return row[length];
 }
+
+bool string_is_plain_word(const char *string)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./:@+-";
+    return string && *string && *string != '-' && !string[strspn(string, plain)];
+}

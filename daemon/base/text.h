@@ -48,6 +48,9 @@ bool string_ends_with(const char *string, const char *suffix);
 /* `patterns` is a list of shell globs, separated by '|'. */
 bool string_matches(const char *string, const char *patterns);
 
+/* Whether any shell takes it as it is, as one word that is no option. */
+bool string_is_plain_word(const char *string);
+
 /* As string_equals(), but two NULLs are the same. */
 static inline bool string_same(const char *string, const char *other)
 {

@@ -39,6 +39,13 @@ struct kept_exports {
     exported_list entries;
 };
 
+/* Of `mlmon job --live`. */
+struct live_options {
+    bool is_on, is_this_node;
+    const char *via, *hosts;
+    uint64_t timeout;
+};
+
 struct query {
     struct journal_source source;
     struct incident_filter filter;
@@ -50,6 +57,7 @@ struct query {
     bool is_list, group, follow;
     const char *gpu_time_by;
     bool may_download, download; /* from debuginfod */
+    struct live_options *live;   /* NULL unless the verb takes them */
     bool reads_reports;          /* even without JSON */
 };
 

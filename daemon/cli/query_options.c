@@ -25,6 +25,11 @@ enum {
     OPTION_DEBUGINFOD,
     OPTION_PID,
     OPTION_GPU_TIME,
+    OPTION_LIVE,
+    OPTION_THIS_NODE,
+    OPTION_VIA,
+    OPTION_HOSTS,
+    OPTION_TIMEOUT,
 };
 
 static const struct option options[] = {
@@ -47,6 +52,11 @@ static const struct option options[] = {
     {"priority", required_argument, NULL, 'p'},
     {"follow", no_argument, NULL, 'f'},
     {"gpu-time-by", required_argument, NULL, OPTION_GPU_TIME},
+    {"live", no_argument, NULL, OPTION_LIVE},
+    {"this-node", no_argument, NULL, OPTION_THIS_NODE},
+    {"via", required_argument, NULL, OPTION_VIA},
+    {"hosts", required_argument, NULL, OPTION_HOSTS},
+    {"timeout", required_argument, NULL, OPTION_TIMEOUT},
     {"help", no_argument, NULL, 'h'},
     {0},
 };
@@ -167,6 +177,22 @@ static void add_files(string_list *files, const char *pattern)
     globfree(&found);
 }
 
+static bool apply_live_option(struct live_options *live, const char *verb, int option)
+{
+    if (!live) {
+        cli_usage_error(verb, "only job takes --live and its options");
+        return false;
+    }
+    live->is_on |= option == OPTION_LIVE;
+    live->is_this_node |= option == OPTION_THIS_NODE;
+    if (option == OPTION_VIA)
+        return parse_name(verb, "--via", optarg, &live->via);
+    if (option == OPTION_HOSTS)
+        return parse_name(verb, "--hosts", optarg, &live->hosts);
+    return option != OPTION_TIMEOUT ||
+           cli_parse_duration(verb, "--timeout", optarg, &live->timeout);
+}
+
 static bool apply_option(struct query *query, const char *verb, int option)
 {
     switch (option) {
@@ -219,6 +245,8 @@ static bool apply_option(struct query *query, const char *verb, int option)
     case OPTION_DEBUGINFOD:
         query->download = true;
         return true;
+    case OPTION_LIVE ... OPTION_TIMEOUT:
+        return apply_live_option(query->live, verb, option);
     default:
         return option == OPTION_NO_PAGER;
     }
@@ -242,6 +270,13 @@ static const char *contradiction_in(const struct query *query)
         return "--follow needs a journal, and cannot follow exported JSON";
     if (query->download && !query->may_download)
         return "only show takes --debuginfod";
+    const struct live_options *live = query->live;
+    if (live && !live->is_on && (live->is_this_node || live->via || live->hosts || live->timeout))
+        return "--via, --hosts, --timeout and --this-node need --live";
+    if (live && live->is_on &&
+        (query->source.directory || query->source.files.count || query->filter.since_us ||
+         query->filter.until_us || query->user_id))
+        return "--live reads no journal, so it takes no -D, --file, --since, --until or --user";
     return NULL;
 }
 

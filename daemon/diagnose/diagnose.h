@@ -2,6 +2,7 @@
  * in its kind, cause, confidence, culprits, four lines and fingerprint. No I/O. */
 #pragma once
 
+#include "diagnose/stack_patterns.h"
 #include "model/incident.h"
 
 void diagnose_crash(struct incident *incident);
@@ -10,6 +11,11 @@ void diagnose_kill(struct incident *incident);
  * needs a process that has an exception. */
 void diagnose_exception(struct incident *incident, bool keeps_messages);
 void diagnose_exit(struct incident *incident, bool keeps_messages);
+
+/* Call after those. If the process died of a collective's timeout, this adds copies of its peers,
+ * which were read as it died, and says which of them was late. */
+void diagnose_timeout(struct incident *incident, const process_reports *peers,
+                      const struct stack_patterns *patterns);
 
 /* For an incident that any function here has filled in. Ask again when more is known of it. */
 uint32_t diagnose_death_priority(const struct incident *incident);

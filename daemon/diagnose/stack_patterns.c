@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "diagnose/frames.h"
 
+/* The driver compiles kernels inside a launch, which is work. */
+#define GPU_COMPILERS "libnvidia-ptxjit*|libnvidia-nvvm*|libnvidia-gpucomp*|libamd_comgr*"
+
 #define FRAMES_SEARCHED 256
 
 static const char module_prefix[] = "module:";
@@ -129,8 +132,8 @@ static const struct matched_stack *match_once(struct stack_matcher *matcher,
     return added;
 }
 
-void stack_matcher_match(struct stack_matcher *matcher, const struct stack *stack,
-                         struct pattern_match matches[ROLE_COUNT])
+static void match_whole(struct stack_matcher *matcher, const struct stack *stack,
+                        struct pattern_match matches[ROLE_COUNT])
 {
     const struct matched_stack *like = match_once(matcher, stack);
     for (enum stack_role role = 0; role < ROLE_COUNT; role++) {
@@ -139,4 +142,20 @@ void stack_matcher_match(struct stack_matcher *matcher, const struct stack *stac
             matches[role].frame =
                 stack->frames.items + (matches[role].frame - like->stack.frames.items);
     }
+}
+
+struct stack stack_matcher_match(struct stack_matcher *matcher, const struct process *process,
+                                 const struct stack *stack,
+                                 struct pattern_match matches[ROLE_COUNT])
+{
+    struct stack own = *stack;
+    for (match_whole(matcher, &own, matches); matches[ROLE_FORK].pattern;
+         match_whole(matcher, &own, matches))
+        own = (struct stack){{stack->frames.items, matches[ROLE_FORK].frame - stack->frames.items}};
+    if (!matches[ROLE_GPU].pattern && process->identity.gpus.count)
+        matches[ROLE_GPU] = matches[ROLE_DEVICE];
+    VEC_FOREACH(frame, &own.frames)
+        if (matches[ROLE_GPU].pattern && frame_is_in_module(frame, GPU_COMPILERS))
+            matches[ROLE_GPU] = (struct pattern_match){0};
+    return own;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cleanup.h"
-#include "model/stack.h"
+#include "model/process.h"
 
 enum stack_role {
     ROLE_IDLE,       /* waits here for work, or for a reason of its own */
@@ -67,6 +67,8 @@ struct stack_matcher {
     size_t count;
 };
 
-/* The same as stack_patterns_match(). The stack's frames must outlive the matcher. */
-void stack_matcher_match(struct stack_matcher *matcher, const struct stack *stack,
-                         struct pattern_match matches[ROLE_COUNT]);
+/* As stack_patterns_match(), for one of the process's stacks, which must outlive the matcher.
+ * Returns a view without the calls that its parent had made before a fork, which match nothing. */
+struct stack stack_matcher_match(struct stack_matcher *matcher, const struct process *process,
+                                 const struct stack *stack,
+                                 struct pattern_match matches[ROLE_COUNT]);

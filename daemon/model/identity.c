@@ -26,6 +26,7 @@ static const struct field identity_fields[] = {
     FIELD(identity, gpus, LIST, .schema = &gpu_schema),
     FIELD(identity, array_task, STRING),
     FIELD(identity, sluid, STRING),
+    FIELD(identity, rendezvous, STRING),
 };
 DEFINE_SCHEMA(identity);
 

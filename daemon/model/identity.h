@@ -4,6 +4,7 @@
 #include "model/schema.h"
 
 #define RANK_FROM_GROUP "process group" /* in place of a variable */
+#define LOOPBACK_NAMES "localhost*|127.*|0.0.0.0*|::1*"
 
 struct gpu {
     uint32_t minor; /* of /dev/nvidiaN, which is not CUDA's ordinal */
@@ -20,6 +21,7 @@ struct identity {
     char *rank_variable; /* that gave it */
     bool is_helper;      /* it only inherited the rank, as a DataLoader worker does */
     char *local_rank;    /* on its node, if a launcher gave it one */
+    char *rendezvous;    /* where its ranks meet: "10.0.0.5:29500" */
     uint32_t world_size, local_size;
     VEC(struct gpu) gpus; /* that it has open */
 };

@@ -146,6 +146,7 @@ static const struct field process_fields[] = {
     FIELD(process, thread_exception, OBJECT, .schema = &thread_exception_schema),
     FIELD(process, exit, OBJECT, .schema = &exit_report_schema),
     FIELD(process, groups, LIST, .schema = &rank_group_schema),
+    FIELD(process, place, OBJECT, .schema = &rank_place_schema),
     FIELD(process, signal, OBJECT, .schema = &signal_report_schema),
     FIELD(process, threads, LIST, .schema = &thread_schema, .always = true),
     FIELD(process, stacks, LIST, .schema = &stack_schema, .always = true),

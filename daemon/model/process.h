@@ -162,6 +162,7 @@ struct process {
     char *python_version;
     char *uncaught_exception; /* its type, if the script ended with one */
     rank_group_list groups;
+    struct rank_place place;     /* of a rank that was compared with others */
     struct signal_report signal; /* if one killed it */
     VEC(struct thread) threads;
     VEC(struct stack) stacks; /* all different */
@@ -185,6 +186,8 @@ struct process {
     string_list rewritten_libraries, deleted_libraries; /* since they were loaded */
     VEC(struct duplicate_runtime) duplicate_runtimes;
 };
+
+typedef VEC(struct process) process_reports;
 
 extern const struct schema process_schema, signal_report_schema, python_exception_schema,
     failed_load_schema;

@@ -12,8 +12,9 @@
 #define KMSG_DEVICE makedev(1, 11)
 #define RECORD_SIZE (8 * KIB) /* the kernel's limit; a smaller buffer makes the read fail */
 #define LINES_AT_ONCE 512
-#define ROUNDS_TO_CATCH_UP 8192 /* more lines than the largest usual buffer, of 32 MiB, can hold   \
-                                 */
+#define ROUNDS_TO_CATCH_UP                                                                         \
+    8192 /* more lines than the largest usual buffer, of 32 MiB, can hold                          \
+          */
 
 int kernel_log_open(struct kernel_log *log)
 {

@@ -189,6 +189,8 @@ void analyse_python(struct snapshot *snapshot, struct process *process)
                                  .stack = process_add_stack(process, &stack)});
     }
     add_identity(snapshot, process);
+    if (python)
+        torch_groups_read(python, native_images(native), process);
 }
 
 void analyse(struct snapshot *snapshot, struct cursor records, struct process *process)

@@ -10,11 +10,12 @@
 
 static const char help[] =
     "usage: mlmon dump [OPTION...] PID\n"
+    "       mlmon dump --job [OPTION...] PID|ID\n"
     "\n"
     "Shows what every thread of a process is doing, without stopping it.\n"
     "Without root it needs the service, and a process that you could trace.\n"
     "\n"
-    "      --job     show the whole job that it is in, with equal ranks in one block\n"
+    "      --job     show the whole job on this node, with equal ranks in one block\n"
     "      --why     show how mlmon judges that job, wait by wait, alarm or no alarm\n"
     "      --python  show Python frames only, which is quickest\n"
     "      --full    fold and hide no frames, and add the C library's source lines\n"
@@ -42,11 +43,18 @@ static int read_process(uint32_t pid, enum dump_depth depth, struct process *pro
                           : cli_explain_service_error(result, refusal);
 }
 
-static int print_job(uint32_t pid, enum dump_depth depth, struct text_style style, bool wants_json)
+static int print_job(const char *name, enum dump_depth depth, struct text_style style,
+                     bool wants_json)
 {
     AUTO(job_dump_clear) struct job_dump job = {0};
-    if (job_dump_read(pid, depth, &job) < 0)
+    AUTO(job_members_clear) struct job_members members = {0};
+    if (job_members_find(name, false, &members) < 0)
         return EXIT_FAILURE;
+    job_dump_read(&members, depth, &job);
+    if (!job.processes.count) {
+        log_error("%s", job.remarks.items[0]);
+        return EXIT_FAILURE;
+    }
     if (wants_json)
         return cli_print_json(&job_dump_schema, &job);
     AUTO_TEXT struct text text = {0};
@@ -99,10 +107,10 @@ int verb_dump(int argc, char **argv)
         wants_job |= option == 'j';
         wants_why |= option == 'w';
     }
-    uint32_t pid;
+    uint32_t pid = 0;
     if (optind + 1 != argc)
-        return cli_usage_error(argv[0], "give exactly one PID");
-    if (!cli_parse_number(argv[0], "PID", argv[optind], &pid))
+        return cli_usage_error(argv[0], "give exactly one PID%s", wants_job ? " or job" : "");
+    if ((!wants_job || wants_why) && !cli_parse_number(argv[0], "PID", argv[optind], &pid))
         return EXIT_USAGE;
     if (wants_why && (style.full || style.is_python_only))
         return cli_usage_error(argv[0], "--why shows no stacks: leave out --full and --python");
@@ -112,8 +120,9 @@ int verb_dump(int argc, char **argv)
     const enum dump_depth depth = style.is_python_only       ? DUMP_PYTHON
                                   : style.full || wants_json ? DUMP_FULL
                                                              : DUMP_BRIEF;
+    AUTO_FREE char *name = string_printable(argv[optind]);
     if (wants_job)
-        return print_job(pid, depth, style, wants_json);
+        return print_job(name, depth, style, wants_json);
     AUTO(process_clear) struct process process = {0};
     if (read_process(pid, depth, &process) < 0)
         return EXIT_FAILURE;

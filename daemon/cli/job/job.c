@@ -4,6 +4,8 @@
 #include "cli/cli.h"
 #include "cli/job/choice.h"
 #include "cli/job/job_text.h"
+#include "cli/job/live.h"
+#include "cli/job/node_answer.h"
 #include "cli/query.h"
 #include "journal/stored.h"
 
@@ -16,7 +18,13 @@ static const char help[] =
     "\n"
     "      --pid PID         the job of this process, live or dead\n"
     "      --full            every event, frame and rank, with whole names and "
-    "paths\n" QUERY_COMMON_HELP;
+    "paths\n"
+    "      --live            ask the job's nodes now, through srun, in place of the journal\n"
+    "      --via COMMAND     reach them with this: 'pdsh -w gpu[1-8]', 'ssh {}' or kubectl\n"
+    "      --hosts LIST      the nodes to ask, as in gpu[01-08],gpu12; each replaces the {}\n"
+    "      --timeout TIME    how long they have to answer (default 30s)\n"
+    "      --this-node       print only this node's answer, which is what --live runs "
+    "there\n" QUERY_COMMON_HELP;
 
 /* Explains a failure itself. */
 static bool read_job(const struct query *query, struct job_overview *job,
@@ -67,9 +75,33 @@ static int print_job(const struct query *query, const struct job_overview *job)
     return cli_print(text.data);
 }
 
+static int print_live_job(struct query *query, const char *verb, const char *given)
+{
+    const struct live_options *live = query->live;
+    AUTO(job_overview_clear)
+    struct job_overview job = {.id = given ? string_printable(given) : job_choose(query),
+                               .is_live = true};
+    if (!job.id)
+        return EXIT_FAILURE;
+    if (live->is_this_node)
+        return node_answer_print(job.id, query->full);
+    /* A remote shell reads the command again. */
+    if ((live->via || live->hosts) && !string_is_plain_word(job.id))
+        return cli_usage_error(
+            verb, "with --via and --hosts an ID may have only letters, digits and _./:@+-");
+    if (live->via && strstr(live->via, "{}") && !live->hosts)
+        return cli_usage_error(verb, "--via has a {}, so it needs --hosts");
+    AUTO(sightings_clear) struct sightings sightings = {0};
+    if (!live_ask(live, query->full, &job, &sightings))
+        return EXIT_FAILURE;
+    job_overview_merge(&job, &sightings);
+    return print_job(query, &job);
+}
+
 int verb_job(int argc, char **argv)
 {
-    AUTO(query_clear) struct query query = {.reads_reports = true};
+    AUTO(query_clear)
+    struct query query = {.live = &(struct live_options){0}, .reads_reports = true};
     struct incident_filter *filter = &query.filter;
     int status;
     if (!query_parse(&query, argc, argv, help, &status))
@@ -83,6 +115,9 @@ int verb_job(int argc, char **argv)
     /* Ranks that these hid would seem to have left no record. */
     if (filter->job || filter->kind || filter->host || filter->latest || filter->priorities)
         return cli_usage_error(argv[0], "job takes no --job, --kind, --host, -p or -n");
+
+    if (query.live->is_on)
+        return print_live_job(&query, argv[0], optind < argc ? argv[optind] : NULL);
 
     struct kept_exports kept = {0};
     query.kept = optind < argc ? NULL : &kept;

@@ -2,11 +2,15 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/duration.h"
 #include "base/text.h"
-#include "cli/job/job_counters.h"
+#include "cli/job/job_tree.h"
+#include "diagnose/ranks/judge.h"
 
 /* Twice the longest default timeout of a collective, which is gloo's. */
 #define LONGEST_UNNOTICED_STALL HOUR
+/* A step of a healthy job can take this long. */
+#define SHORTEST_HANG_MS 10000
 
 static const struct field rank_set_fields[] = {
     FIELD(rank_set, ranks, STRING),
@@ -29,6 +33,11 @@ static const struct field job_overview_fields[] = {
     FIELD(job_overview, world_size, U32),
     FIELD(job_overview, rank_count, U32, .always = true),
     FIELD(job_overview, host_count, U32, .always = true),
+    FIELD(job_overview, is_live, BOOL),
+    FIELD(job_overview, cause, STRING),
+    FIELD(job_overview, why, STRING),
+    FIELD(job_overview, next, STRING),
+    FIELD(job_overview, silent_hosts, STRING_LIST),
     FIELD(job_overview, odd, OBJECT, .schema = &sighting_schema),
     FIELD(job_overview, first_failure, OBJECT, .schema = &sighting_schema),
     FIELD(job_overview, missing, LIST, .schema = &rank_set_schema),
@@ -46,9 +55,7 @@ void job_overview_clear(struct job_overview *job)
 
 static void copy_summary(const struct sighting *sighting, struct sighting *copy)
 {
-    struct sighting summary = *sighting;
-    summary.frames = (string_list){0};
-    schema_copy(&sighting_schema, &summary, copy);
+    schema_copy(&sighting_schema, sighting, copy);
 }
 
 static bool has_recovered(const struct sightings *sightings, const struct sighting *sighting)
@@ -74,8 +81,10 @@ static void choose_step(struct job_overview *job, const struct sightings *sighti
     job->world_size = latest->world_size;
     VEC_FOREACH(sighting, &sightings->ranks)
         if (!is_of_step(job, sighting))
-            string_list_add(&job->remarks,
-                            string_copy("earlier steps are left out; reach them with --until"));
+            string_list_add(
+                &job->remarks,
+                string_copy(job->is_live ? "the job has other steps, which are left out"
+                                         : "earlier steps are left out; reach them with --until"));
 }
 
 static void find_first_failure(struct job_overview *job, const struct sightings *sightings)
@@ -155,7 +164,7 @@ static const struct sighting *latest_with_counters(const struct sightings *sight
                                                    const struct sighting *latest)
 {
     const struct sighting *found = latest;
-    while (!found->groups.count && found > sightings->ranks.items &&
+    while (!found->groups.count && !found->place.tid && found > sightings->ranks.items &&
            found[-1].rank_number == latest->rank_number && found[-1].pid == latest->pid &&
            string_equals(found[-1].host, latest->host) && !has_recovered(sightings, found - 1))
         found--;
@@ -166,7 +175,7 @@ static int compare_places(const void *left, const void *right)
 {
     const struct sighting *a = *(const struct sighting *const *)left;
     const struct sighting *b = *(const struct sighting *const *)right;
-    return COMPARE(a->place, b->place) ?: COMPARE(a->rank_number, b->rank_number);
+    return COMPARE(a->position, b->position) ?: COMPARE(a->rank_number, b->rank_number);
 }
 
 /* Only against a majority: where every rank is somewhere else, none is odd. */
@@ -176,7 +185,7 @@ static void find_rarest(struct job_overview *job, sighting_list *ranks)
     size_t fewest = SIZE_MAX, most = 0;
     VEC_SORT(ranks, compare_places);
     for (size_t start = 0, end = 0; start < ranks->count; start = end) {
-        while (end < ranks->count && ranks->items[end]->place == ranks->items[start]->place)
+        while (end < ranks->count && ranks->items[end]->position == ranks->items[start]->position)
             end++;
         most = MAX(most, end - start);
         if (end - start < fewest && ranks->items[start]->frames.count) {
@@ -192,6 +201,34 @@ static void find_rarest(struct job_overview *job, sighting_list *ranks)
                                  fewest, fewest == 1 ? " is" : "s are", most));
 }
 
+/* Returns the culprit, or NULL. */
+static const struct sighting *judge_ranks(struct job_overview *job, const sighting_list *seen)
+{
+    AUTO_FREE struct rank *all = alloc_zeroed(seen->count + 1, sizeof(*all));
+    AUTO(ranks_clear)
+    struct ranks ranks = {.world_size = job->world_size, .departed = NO_RANK_NUMBER};
+    for (size_t i = 0; i < seen->count; i++) {
+        const struct sighting *each = seen->items[i];
+        all[i] =
+            (struct rank){each->rank_number, each->pid,          &each->groups,
+                          &each->place,      .host = each->host, .is_suspect = each->is_blamed};
+        VEC_PUSH(&ranks.list, &all[i]);
+    }
+    standings_compare(&ranks.list);
+    const struct rank_verdict verdict = ranks_judge(&ranks, NULL, false);
+    job->cause = string_copy(verdict.cause);
+    job->why = verdict.why;
+    job->next = verdict.next;
+    return verdict.is_culprit ? seen->items[verdict.rank - all] : NULL;
+}
+
+static void drop_verdict(struct job_overview *job)
+{
+    string_replace(&job->cause, NULL);
+    string_replace(&job->why, NULL);
+    string_replace(&job->next, NULL);
+}
+
 /* A rank that died first comes before the counters, and they before what one node made of it. */
 static void find_odd(struct job_overview *job, const struct sightings *sightings,
                      sighting_list *ranks)
@@ -200,20 +237,54 @@ static void find_odd(struct job_overview *job, const struct sightings *sightings
     const struct sighting *blamed = find_first_blamed(sightings, ranks, since);
     sighting_list counted = {0};
     VEC_FOREACH(rank, ranks)
-        VEC_PUSH(&counted, latest_with_counters(sightings, *rank));
-    struct counter_verdict verdict = job_compare_counters(&counted, since);
-    if (verdict.rank && !(blamed && blamed->kind != INCIDENT_HANG)) {
-        copy_summary(verdict.rank, &job->odd);
-        string_replace(&job->odd.why, TAKE(verdict.why));
-    } else if (blamed) {
+        if (latest_with_counters(sightings, *rank)->time_us >= since)
+            VEC_PUSH(&counted, latest_with_counters(sightings, *rank));
+    const struct sighting *culprit = judge_ranks(job, &counted);
+    VEC_FREE(&counted);
+    if (blamed && (!culprit || blamed->kind != INCIDENT_HANG)) {
+        drop_verdict(job);
         copy_summary(blamed, &job->odd);
-    } else if (verdict.why) {
-        VEC_PUSH(&job->remarks, TAKE(verdict.why));
-    } else {
+    } else if (culprit) {
+        copy_summary(culprit, &job->odd);
+        const bool adds = culprit->why && !string_equals(culprit->cause, job->cause);
+        string_replace(&job->odd.why,
+                       string_format("%s%s%s", job->why, adds ? ". Its node says: " : "",
+                                     adds ? culprit->why : ""));
+    } else if (!string_matches(job->cause, "collective-*")) {
         find_rarest(job, ranks);
     }
-    free(verdict.why);
-    VEC_FREE(&counted);
+}
+
+/* Nodes are read at different moments, so their counters can be compared only if none moves. */
+static void find_odd_live(struct job_overview *job, const sighting_list *ranks)
+{
+    uint64_t waited_ms = 0;
+    VEC_FOREACH(rank, ranks) {
+        waited_ms = MAX(waited_ms, (*rank)->waited_ms);
+        if ((*rank)->has_moved)
+            string_replace(&job->why,
+                           string_copy("the job is making progress: its collectives finish"));
+    }
+    if (job->why || !ranks->count)
+        return;
+    const struct sighting *culprit = judge_ranks(job, ranks);
+    if (culprit)
+        copy_summary(culprit, &job->odd);
+    if (!job->cause) {
+        job->why = string_copy("no rank is known to wait for another");
+        return;
+    }
+    if (!culprit && job->silent_hosts.count && job->missing.count)
+        string_replace(
+            &job->next,
+            string_copy("a node that does not answer is often the culprit: check its console."));
+    VEC_PUSH(
+        &job->remarks,
+        !waited_ms
+            ? string_copy("it is not known how long they have waited: ask again to be sure")
+            : string_format("the longest wait has lasted %s%s",
+                            duration_format(waited_ms * MILLISECOND).text,
+                            waited_ms < SHORTEST_HANG_MS ? ", so the job may only be slow" : ""));
 }
 
 static void add_gap(struct job_overview *job, uint32_t start, uint32_t end, const char *host)
@@ -243,7 +314,8 @@ static uint32_t count_hosts(const sighting_list *ranks)
 {
     AUTO(string_list_clear) string_list hosts = {0};
     VEC_FOREACH(rank, ranks)
-        string_list_add(&hosts, string_copy((*rank)->host));
+        if (rank == ranks->items || !string_equals(rank[-1]->host, (*rank)->host))
+            string_list_add(&hosts, string_copy((*rank)->host));
     return hosts.count;
 }
 
@@ -262,7 +334,10 @@ void job_overview_merge(struct job_overview *job, struct sightings *sightings)
     VEC_FOREACH(rank, &latest)
         VEC_PUSH(has_recovered(sightings, *rank) ? &recovered : &troubled, *rank);
     job->recovered = rank_set_of(recovered.items, recovered.count);
-    find_odd(job, sightings, &troubled);
+    if (job->is_live)
+        find_odd_live(job, &troubled);
+    else
+        find_odd(job, sightings, &troubled);
     job_grow_tree(job, &troubled);
     VEC_FREE(&latest);
     VEC_FREE(&troubled);

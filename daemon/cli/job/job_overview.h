@@ -20,7 +20,10 @@ struct branch {
 struct job_overview {
     char *id, *step;
     uint32_t uid, world_size, rank_count, host_count;
-    struct sighting odd, first_failure; /* with no `id` if there is none */
+    bool is_live;
+    char *cause, *why, *next;           /* by the ranks' counters and calls */
+    struct sighting odd, first_failure; /* with no `host` if there is none */
+    string_list silent_hosts;           /* that were asked, and did not answer */
     VEC(struct rank_set) missing;       /* a `host` is that of the ranks on both sides */
     struct rank_set recovered;
     event_list story;
@@ -30,6 +33,6 @@ struct job_overview {
 
 extern const struct schema job_overview_schema;
 
-/* Fills in all but the id, the uid and the story, and reorders the sightings. */
+/* Fills in all but the id, the uid, the silent hosts and the story, and reorders the sightings. */
 void job_overview_merge(struct job_overview *job, struct sightings *sightings);
 void job_overview_clear(struct job_overview *job);

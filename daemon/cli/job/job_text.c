@@ -27,7 +27,7 @@ static void add_title(struct text *text, const struct job_overview *job, struct 
         text_add(text, "\n");
         return;
     }
-    text_format(text, ": records of %u", job->rank_count);
+    text_format(text, ": %s %u", job->is_live ? "answers of" : "records of", job->rank_count);
     if (job->world_size)
         text_format(text, " of %u", job->world_size);
     text_format(text, " rank%s, from %u host%s\n", plural(job->world_size ?: job->rank_count),
@@ -46,22 +46,40 @@ static void add_who(struct text *text, const char *rank, const char *host, uint3
 static void add_findings(struct text *text, const struct job_overview *job)
 {
     const struct sighting *odd = &job->odd, *first = &job->first_failure;
-    if (odd->id) {
+    if (odd->host) {
         text_add(text, "Odd:       ");
         add_who(text, odd->rank, odd->host, odd->pid);
-        text_format(text, ". mlmon show %.*s\n", SHORT_ID_LENGTH, odd->id);
-        if (odd->why)
-            text_format(text, "Why:       %s\n", odd->why);
+        if (odd->id)
+            text_format(text, ". mlmon show %.*s", SHORT_ID_LENGTH, odd->id);
+        text_add(text, "\n");
     } else if (job->tree.count) {
         text_format(text, "Odd:       none of these stands out%s\n",
-                    job->missing.count ? "; look at the ranks that left no record" : "");
+                    !job->missing.count       ? ""
+                    : job->silent_hosts.count ? "; look at the nodes that did not answer"
+                                              : "; look at the ranks that left no record");
     }
+    if (odd->why || job->why)
+        text_format(text, "Why:       %s\n", odd->why ?: job->why);
+    if (odd->look)
+        text_format(text, "Look:      %s\n", odd->look);
+    if (job->next)
+        text_format(text, "Next:      %s\n", job->next);
     if (first->id) {
         text_format(text, "First:     %s (%s) at %s: ", incident_kind_names[first->kind],
                     string_or(first->cause, "no cause"), report_time(first->time_us, true).text);
         add_who(text, first->rank, first->host, first->pid);
         text_format(text, ". mlmon show %.*s\n", SHORT_ID_LENGTH, first->id);
     }
+}
+
+static void add_silent(struct text *text, const string_list *hosts, struct text_style style)
+{
+    const size_t shown = style.full ? hosts->count : MIN(hosts->count, MAX_RANGES);
+    for (size_t i = 0; i < shown; i++)
+        text_format(text, "%s%s", i ? ", " : "No answer: ", hosts->items[i]);
+    if (shown < hosts->count)
+        text_format(text, ", ... (%zu in all)", hosts->count);
+    text_add(text, shown ? "\n" : "");
 }
 
 static void add_missing(struct text *text, const struct job_overview *job, struct text_style style)
@@ -139,6 +157,7 @@ void report_job(struct text *text, const struct job_overview *job, struct text_s
 {
     add_title(text, job, style);
     add_findings(text, job);
+    add_silent(text, &job->silent_hosts, style);
     add_missing(text, job, style);
     if (job->recovered.count) {
         text_add(text, "Recovered: ");

@@ -6,9 +6,11 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "diagnose/frames.h"
+#include "diagnose/look_line.h"
 #include "format/frame_name.h"
 #include "model/same_job.h"
 
+#define FIELDS_UP_TO_LOOK 10
 #define NATIVE_FRAMES_UNDER_PYTHON 3
 #define COMMUNICATION_MODULES "libmpi*|libnccl*|librccl*"
 /* One node cannot tell which side of a mismatch is the job's majority. Under NCCL, a rank waits
@@ -25,13 +27,24 @@ static const struct field sighting_fields[] = {
     FIELD(sighting, kind, ENUM, .names = incident_kind_names, .always = true),
     FIELD(sighting, cause, STRING),
     FIELD(sighting, why, STRING),
+    FIELD(sighting, look, STRING),
+    FIELD(sighting, rank_number, U32),
+    FIELD(sighting, world_size, U32),
+    FIELD(sighting, position, HEX),
+    FIELD(sighting, frames, STRING_LIST),
+    FIELD(sighting, groups, LIST, .schema = &rank_group_schema),
+    FIELD(sighting, place, OBJECT, .schema = &rank_place_schema),
+    FIELD(sighting, has_moved, BOOL),
+    FIELD(sighting, waited_ms, U64),
 };
-DEFINE_SCHEMA(sighting);
+const struct schema sighting_schema = {sizeof(struct sighting), sighting_fields, FIELDS_UP_TO_LOOK};
+const struct schema whole_sighting_schema = {sizeof(struct sighting), sighting_fields,
+                                             ARRAY_SIZE(sighting_fields)};
 
 static const struct stack *telling_stack(const struct incident *incident,
                                          const struct process *process)
 {
-    uint32_t tid = process->signal.is_fault ? process->signal.tid : process->pid;
+    uint32_t tid = process->signal.is_fault ? process->signal.tid : process->place.tid ?: process->pid;
     VEC_FOREACH(culprit, &incident->culprits) {
         if (culprit->pid == process->pid) {
             tid = culprit->tid;
@@ -64,7 +77,7 @@ static void add_frames(struct sighting *sighting, const struct stack *stack, boo
     const struct frame *python = stack_innermost_python(stack, false);
     size_t natives = 0;
     bool is_inside_call = false;
-    sighting->place = HASH_START;
+    sighting->position = HASH_START;
     for (size_t i = MIN(stack->frames.count, MAX_FRAMES); i-- > 0;) {
         const struct frame *frame = &stack->frames.items[i];
         if (!full && (frame->plumbing || frame->language == LANGUAGE_KERNEL))
@@ -79,7 +92,7 @@ static void add_frames(struct sighting *sighting, const struct stack *stack, boo
             continue;
         is_inside_call = frame_is_in_module(frame, COMMUNICATION_MODULES);
         if (is_inside_call || !python || frame->language == LANGUAGE_PYTHON)
-            sighting->place = hash_string(sighting->place, label);
+            sighting->position = hash_string(sighting->position, label);
     }
 }
 
@@ -142,7 +155,14 @@ void sightings_add(struct sightings *sightings, const struct incident *incident,
         const bool is_subject = string_equals(subject->identity.rank, process->identity.rank);
         struct sighting sighting = sighting_of(incident, process, blames && is_subject);
         sighting.rank_number = rank;
-        add_frames(&sighting, telling_stack(incident, process), full);
+        const struct stack *stack = telling_stack(incident, process);
+        add_frames(&sighting, stack, full);
+        sighting.look = stack_look_from_script(
+            stack_innermost_python(stack, false) ||
+                    !stack_innermost_python(process_main_stack(process), false)
+                ? stack
+                : process_main_stack(process));
+        schema_copy(&rank_place_schema, &process->place, &sighting.place);
         VEC_FOREACH(group, &process->groups)
             schema_copy(&rank_group_schema, group,
                         VEC_PUSH(&sighting.groups, (struct rank_group){0}));
@@ -152,11 +172,8 @@ void sightings_add(struct sightings *sightings, const struct incident *incident,
 
 void sightings_clear(struct sightings *sightings)
 {
-    VEC_FOREACH(sighting, &sightings->ranks) {
-        string_list_clear(&sighting->frames);
-        rank_groups_clear(&sighting->groups);
-        schema_clear(&sighting_schema, sighting);
-    }
+    VEC_FOREACH(sighting, &sightings->ranks)
+        schema_clear(&whole_sighting_schema, sighting);
     VEC_FOREACH(sighting, &sightings->alarms)
         schema_clear(&sighting_schema, sighting);
     VEC_FREE(&sightings->ranks);

@@ -57,12 +57,11 @@ static bool reads_waiters_terminal(const struct link *link)
     return false;
 }
 
-static uint64_t timeout_of_peers(const struct process *rank)
+static uint64_t timeout_of_peers(const struct job_process *rank)
 {
-    VEC_FOREACH(group, &rank->groups)
-        if (string_equals(group->backend, "nccl"))
-            return NCCL_TIMEOUT_MS;
-    return rank->identity.gpus.count ? NCCL_TIMEOUT_MS : GLOO_TIMEOUT_MS;
+    return process_timeout(rank)
+               ?: rank->report->identity.gpus.count ? NCCL_TIMEOUT_MS
+                                                    : GLOO_TIMEOUT_MS;
 }
 
 /* One that only keeps its children or its listeners alive is judged by those. */
@@ -94,16 +93,23 @@ static enum until until_for_waiter(const struct link *link, const struct release
             : thread_has_role(thread, ROLE_DEBUGGER) && !thread->process->scanned->is_paused)
         return UNTIL_ANSWERED;
     return own == UNTIL_TIMER && thread_is_main(thread) && thread->process->is_rank &&
-                   thread->wait->sleep_ms > timeout_of_peers(thread->is.process)
+                   thread->wait->sleep_ms > timeout_of_peers(thread->process)
                ? UNTIL_RELEASED
                : own;
 }
 
-/* The counters show that its collective cannot finish, so its call need not be watched for long. */
-static bool is_held_by_ranks(const struct link *link)
+/* The counters show that its collective cannot finish, or for how long it has not. So its call need
+ * not be watched for long. Returns that age, which is 0 for any other thread. */
+static uint64_t age_by_counters(const struct link *link)
 {
-    return thread_is_spinning(link->thread) && link->until == UNTIL_RELEASED &&
-           link->thread->process->standing->awaited.group && thread_waits_for_ranks(link->thread);
+    const struct rank *rank = &link->thread->process->rank;
+    const struct collective *call = meeting_call(rank->oldest);
+    if (!thread_is_spinning(link->thread) || !rank->awaited.group ||
+        !thread_waits_for_ranks(link->thread))
+        return 0;
+    return call && call->age_us            ? call->age_us / 1000 + 1
+           : link->until == UNTIL_RELEASED ? NEVER_MS
+                                           : 0;
 }
 
 bool link_depends_on_return(const struct link *link)
@@ -115,8 +121,8 @@ bool link_depends_on_return(const struct link *link)
 static uint64_t age_of(const struct link *link)
 {
     const struct evidence *evidence = link->thread->evidence;
-    if (is_held_by_ranks(link))
-        return evidence->progress_age_ms;
+    if (age_by_counters(link))
+        return MIN(evidence->progress_age_ms, age_by_counters(link));
     if (thread_is_spinning(link->thread))
         return MIN(evidence->progress_age_ms, !link_depends_on_return(link) ? evidence->function_ms
                                               : evidence->has_tripwire
@@ -181,7 +187,7 @@ static void weigh(struct walk *walk, const struct link *link)
         count_progress(chain, link->age_ms, thread->process, thread);
     walk->awaits_task |= link->strength == LINK_SURE && (thread_has_role(thread, ROLE_RESULT) ||
                                                          thread_is_in_poll_of_loop(thread));
-    if (is_held_by_ranks(link))
+    if (age_by_counters(link))
         chain->watched_ms = MIN(chain->watched_ms, thread->evidence->call_ms);
     chain->was_missed |= link->strength == LINK_SURE && thread->kind == WAIT_NONE &&
                          thread->thread->motion == MOTION_REPEATING;
@@ -301,8 +307,8 @@ static bool will_soon_wake(const struct walk *walk, const struct job_thread *thr
 static bool gives_up_in_time(const struct job_thread *thread, const struct job_thread *first)
 {
     return thread_is_in_first_timeout(thread) &&
-           (!thread_is_in_collective(first) ||
-            thread->wait->sleep_ms <= timeout_of_peers(first->is.process));
+           (!thread_waits_for_ranks(first) ||
+            thread->wait->sleep_ms <= timeout_of_peers(first->process));
 }
 
 /* A job that awaits no task may use its own pool for a heartbeat. */

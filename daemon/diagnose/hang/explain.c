@@ -1,7 +1,7 @@
 /* How a verdict was reached, link by link. */
 #include "base/alloc.h"
 #include "base/duration.h"
-#include "diagnose/hang/wording.h"
+#include "diagnose/hang/policy.h"
 #include "diagnose/look_line.h"
 
 #define LINKS_SHOWN 24

@@ -4,6 +4,7 @@
 
 #include "diagnose/hang/chain.h"
 #include "diagnose/hang/deadlock.h"
+#include "diagnose/hang/roles.h"
 
 /* How much a finding explains. The deepest of the weightiest is chosen. */
 enum weight {
@@ -58,3 +59,15 @@ void finding_blame(struct finding *finding, const struct job_thread *thread);
 /* Blames the thread, and after it the holders that it waits for. */
 void finding_blame_holders(struct finding *finding, const struct job_thread *thread);
 void finding_clear(struct finding *finding);
+
+/* "a mutex", "mutex cache_lock", "the GIL". */
+char *lock_label(const struct job_thread *waiter);
+
+/* "the main thread", "thread 12 (uploader)", or with another process in view "pid 12 (ffmpeg)". */
+void tell_who(struct text *text, const struct job_thread *thread, bool names_process);
+
+/* " waits in recv on a socket to 10.0.0.5:443". */
+void tell_doing(struct text *text, const struct link *link);
+
+/* "its worker 12 was killed by SIGKILL 3s ago". */
+void tell_loss(struct text *text, const struct loss *loss);

@@ -3,9 +3,10 @@
 #include "base/alloc.h"
 #include "diagnose/frames.h"
 #include "diagnose/hang/releasers.h"
+#include "diagnose/hang/roles.h"
 #include "diagnose/hang/thresholds.h"
 
-#define GPU_COMPILERS "libnvidia-ptxjit*|libnvidia-nvvm*|libnvidia-gpucomp*|libamd_comgr*"
+#define MAX_LOCAL_RANKS 1024
 
 const struct job_process *graph_find_process(const struct graph *graph, uint32_t pid)
 {
@@ -18,6 +19,16 @@ bool process_descends(const struct job_process *process, const struct job_proces
     while (process && process != ancestor)
         process = process->parent;
     return process != NULL;
+}
+
+uint64_t process_timeout(const struct job_process *process)
+{
+    const struct meeting meeting =
+        process->rank.missed.group ? process->rank.missed : process->rank.oldest;
+    uint64_t shortest = 0;
+    VEC_FOREACH(group, &process->report->groups)
+        shortest = MIN(shortest ?: group->timeout_ms, group->timeout_ms ?: shortest);
+    return meeting.group ? meeting.group->timeout_ms : shortest;
 }
 
 const struct loss *graph_find_loss(const struct graph *graph, const struct job_thread *waiter,
@@ -33,19 +44,6 @@ const struct loss *graph_find_loss(const struct graph *graph, const struct job_t
     return latest;
 }
 
-/* A forked worker's stack goes on into the calls that its parent had made. */
-static void match_stack(struct stack_matcher *matcher, const struct stack *stack,
-                        struct job_thread *model)
-{
-    for (model->stack = *stack;;) {
-        stack_matcher_match(matcher, &model->stack, model->matches);
-        if (!thread_has_role(model, ROLE_FORK))
-            return;
-        model->stack = (struct stack){
-            {stack->frames.items, model->matches[ROLE_FORK].frame - stack->frames.items}};
-    }
-}
-
 static enum wait_kind kind_of(const struct thread *thread)
 {
     const struct channel *channel = thread->evidence.channels.items;
@@ -54,17 +52,6 @@ static enum wait_kind kind_of(const struct thread *thread)
         string_matches(thread->wait.syscall, "read*|recv*|write*|send*"))
         return channel->writes ? WAIT_PIPE_WRITE : WAIT_PIPE_READ;
     return thread->wait.kind;
-}
-
-/* The driver compiles kernels inside a launch, which is work. */
-static void match_gpu_wait(const struct process *report, struct job_thread *model)
-{
-    struct pattern_match *matches = model->matches;
-    if (!matches[ROLE_GPU].pattern && report->identity.gpus.count)
-        matches[ROLE_GPU] = matches[ROLE_DEVICE];
-    VEC_FOREACH(frame, &model->stack.frames)
-        if (matches[ROLE_GPU].pattern && frame_is_in_module(frame, GPU_COMPILERS))
-            matches[ROLE_GPU] = (struct pattern_match){0};
 }
 
 static void add_threads(struct graph *graph, struct job_process *process,
@@ -76,8 +63,8 @@ static void add_threads(struct graph *graph, struct job_process *process,
     AUTO_FREE struct job_thread *by_stack = alloc_zeroed(count + 1, sizeof(*by_stack));
     for (size_t i = 0; i < count; i++) {
         struct job_thread *model = &by_stack[i];
-        match_stack(matcher, &report->stacks.items[i], model);
-        match_gpu_wait(report, model);
+        model->stack =
+            stack_matcher_match(matcher, report, &report->stacks.items[i], model->matches);
         model->has_python = stack_innermost_python(&report->stacks.items[i], false);
         model->has_own_python = stack_innermost_python(&model->stack, true);
     }
@@ -119,19 +106,68 @@ static void link_processes(struct graph *graph)
     }
 }
 
-static void compare_standings(struct graph *graph)
+/* A launcher can link the same libraries as its ranks, or inherit a rank, but does not do both. */
+static bool takes_part(const struct job_process *process)
 {
-    static const rank_group_list none;
+    VEC_FOREACH(thread, &process->threads)
+        if (thread_is_in_collective(thread) ||
+            (thread_has_role(thread, ROLE_RANK) && process->main->has_python))
+            return true;
+    return process->report && process->report->groups.count;
+}
+
+static void compare_ranks(struct graph *graph, struct stack_matcher *matcher)
+{
+    rank_list ranks = {0};
     VEC_FOREACH(process, &graph->processes) {
-        const struct process *report = process->scanned->is_member ? process->report : NULL;
-        VEC_PUSH(
-            &graph->standings,
-            (struct standing){report ? strtoul(string_or(report->identity.rank, ""), NULL, 10) : 0,
-                              report ? &report->groups : &none});
+        if (!process->main)
+            continue;
+        process->rank = rank_of(process->report, &process->place);
+        process->is_fellow = process->is_rank && process->scanned->is_member;
+        if (process->is_rank || thread_has_role(process->main, ROLE_GPU))
+            rank_place_find(process->report, matcher, &process->place);
+        if (process->scanned->is_member)
+            VEC_PUSH(&ranks, &process->rank);
     }
-    standings_compare(graph->standings.items, graph->standings.count);
-    for (size_t i = 0; i < graph->processes.count; i++)
-        graph->processes.items[i].standing = &graph->standings.items[i];
+    VEC_FOREACH(process, &graph->processes)
+        for (const struct job_process *above = process->parent; above && process->is_rank;
+             above = above->parent)
+            ((struct job_process *)above)->is_fellow &= takes_part(above);
+    standings_compare(&ranks);
+    VEC_FREE(&ranks);
+}
+
+/* Ranks lie in one block on each node, unless MPI was told to deal them out in turn. */
+static uint32_t find_departed(const rank_list *ranks, const struct identity *own)
+{
+    if (!own->local_rank || ranks->count >= own->local_size ||
+        (ranks->count == 1 && own->local_size < own->world_size &&
+         !string_equals(own->rank_variable, "RANK")))
+        return NO_RANK_NUMBER;
+    const uint32_t first =
+        strtoul(string_or(own->rank, ""), NULL, 10) - strtoul(own->local_rank, NULL, 10);
+    uint32_t next = first;
+    VEC_FOREACH(rank, ranks) {
+        if ((*rank)->number - first >= MIN(own->local_size, MAX_LOCAL_RANKS))
+            return NO_RANK_NUMBER;
+        next += (*rank)->number == next;
+    }
+    return next;
+}
+
+struct ranks graph_ranks(const struct graph *graph, const struct job_thread *waiter)
+{
+    const struct identity *own = &waiter->is.process->identity;
+    struct ranks ranks = {.world_size = own->world_size, .job = identity_job_label(own)};
+    bool has_unread = false;
+    VEC_FOREACH(process, &graph->processes) {
+        has_unread |= process->scanned->is_rank && !process->main;
+        if (process == waiter->process || process->is_fellow)
+            VEC_PUSH(&ranks.list, &process->rank);
+    }
+    VEC_SORT(&ranks.list, compare_rank_numbers);
+    ranks.departed = has_unread ? NO_RANK_NUMBER : find_departed(&ranks.list, own);
+    return ranks;
 }
 
 typedef VEC(struct job_thread *) thread_index; /* by tid */
@@ -181,7 +217,7 @@ void graph_build(struct graph *graph, const struct observation *seen,
     }
     link_processes(graph);
     link_threads(graph);
-    compare_standings(graph);
+    compare_ranks(graph, &matcher);
     graph->releasers = alloc_zeroed(graph->threads.count + 1, sizeof(struct releasers));
 }
 
@@ -191,7 +227,8 @@ void graph_clear(struct graph *graph)
         VEC_FREE(&graph->releasers[i].list);
     free(graph->releasers);
     free(graph->edge_count);
+    VEC_FOREACH(process, &graph->processes)
+        free(process->place.call);
     VEC_FREE(&graph->processes);
-    VEC_FREE(&graph->standings);
     VEC_FREE(&graph->threads);
 }

@@ -1,8 +1,8 @@
 /* An observed job's processes and threads, linked, with what the patterns say of each stack. */
 #pragma once
 
-#include "diagnose/stack_patterns.h"
-#include "diagnose/standings.h"
+#include "diagnose/ranks/judge.h"
+#include "diagnose/ranks/place.h"
 #include "diagnose/verdict.h"
 #include "model/observation.h"
 
@@ -32,14 +32,15 @@ struct job_process {
         const struct job_thread *items;
         size_t count;
     } threads;
-    const struct standing *standing; /* never NULL */
     bool is_rank;
+    bool is_fellow; /* a rank of this job that has been read, and is no launcher or wrapper */
+    struct rank rank;
+    struct rank_place place;
 };
 
 struct graph {
     const struct observation *seen;
     VEC(struct job_process) processes; /* as the scanned are */
-    VEC(struct standing) standings;    /* likewise */
     VEC(struct job_thread) threads;    /* process by process */
     struct releasers *releasers;       /* of each thread, once asked for */
     size_t *edge_count;
@@ -62,6 +63,13 @@ bool process_descends(const struct job_process *process, const struct job_proces
 /* The latest child, or thread, whose end could be why this thread waits; or NULL. */
 const struct loss *graph_find_loss(const struct graph *graph, const struct job_thread *waiter,
                                    bool is_thread);
+
+/* Of the group that it is late for or waits in, or else the shortest of all its groups; 0 if none
+ * is known. */
+uint64_t process_timeout(const struct job_process *process);
+
+/* The waiter's rank and its fellows. The caller frees the list. */
+struct ranks graph_ranks(const struct graph *graph, const struct job_thread *waiter);
 
 static inline bool thread_has_role(const struct job_thread *thread, enum stack_role role)
 {

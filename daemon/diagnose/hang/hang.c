@@ -4,9 +4,8 @@
 #include "base/hash.h"
 #include "diagnose/fingerprint.h"
 #include "diagnose/frames.h"
-#include "diagnose/hang/roles.h"
+#include "diagnose/hang/policy.h"
 #include "diagnose/hang/thresholds.h"
-#include "diagnose/hang/wording.h"
 
 #define MAX_OTHER_CHAINS 64
 /* Each explanation goes over all ranks, and those that wait for the others have much the same. */
@@ -166,6 +165,12 @@ static void judge_chain(struct judge *judge, const struct job_thread *first, boo
     if (chain_is_fine(graph, &chain)) {
         if (chain.kind != CHAIN_AT_REST)
             VEC_PUSH(&verdict->movers, chain.mover);
+        /* The usual next look could come too late for a short watchdog. */
+        const uint64_t deadline = policy_deadline(graph, &chain),
+                       hang_after = graph->seen->hang_after_ms;
+        if (chain.kind != CHAIN_AT_REST && deadline > hang_after &&
+            deadline - chain.age_ms < hang_after)
+            mark_due(verdict, deadline - chain.age_ms);
         decide(judge, &chain, NULL, is_of_foreground);
         return;
     }

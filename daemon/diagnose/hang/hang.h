@@ -34,7 +34,8 @@ void diagnose_hang(const struct observation *seen, const struct stack_patterns *
 void hang_verdict_clear(struct hang_verdict *verdict);
 
 /* Completes the verdict's incident, which takes the observation's processes. */
-void diagnose_finish_hang(struct incident *incident, struct observation *seen);
+void diagnose_finish_hang(struct incident *incident, struct observation *seen,
+                          const struct stack_patterns *patterns);
 
 /* For an incident that has its subject, and closes the alarm `hang`. */
 void diagnose_recovery(struct incident *incident, const struct incident *hang, bool has_exited);

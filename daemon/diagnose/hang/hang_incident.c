@@ -2,20 +2,13 @@
 #include "base/alloc.h"
 #include "base/duration.h"
 #include "diagnose/hang/hang.h"
-#include "diagnose/hang/rank_lines.h"
-#include "diagnose/hang/ranks.h"
-#include "diagnose/hang/roles.h"
-#include "diagnose/hang/wording.h"
+#include "diagnose/hang/policy.h"
+#include "diagnose/ranks/lines.h"
 
 static char *activity_of(const struct graph *graph, const struct job_process *process,
                          const struct job_process *subject, const struct incident *incident)
 {
     const struct job_thread *main = process->main;
-    AUTO_FREE char *call = collective_name(rank_thread(process));
-    if (call)
-        return string_format("in %s", call);
-    if (thread_has_role(main, ROLE_GPU))
-        return string_copy("waiting for the GPU");
     if (incident_blames(incident, process->report))
         return string_copy(incident->confidence == CONFIDENCE_UNPROVED ? "waiting too"
                                                                        : "stuck too");
@@ -31,11 +24,13 @@ static char *activity_of(const struct graph *graph, const struct job_process *pr
 static char *other_processes_line(const struct graph *graph, const struct job_process *subject,
                                   const struct incident *incident)
 {
-    AUTO(others_clear) struct others others = {0};
+    others_list others = {0};
     VEC_FOREACH(process, &graph->processes)
         if (process != subject && process->main)
-            others_add(&others, process->report, activity_of(graph, process, subject, incident));
-    return others_line(&others);
+            others_add(&others, process->report,
+                       rank_activity(&process->rank)
+                           ?: activity_of(graph, process, subject, incident));
+    return others_take_line(&others);
 }
 
 void hang_incident_write(const struct graph *graph, const struct finding *finding,
@@ -71,8 +66,10 @@ void hang_incident_write(const struct graph *graph, const struct finding *findin
             ?: other_processes_line(graph, finding->culprits.items[0]->process, incident);
 }
 
-void diagnose_finish_hang(struct incident *incident, struct observation *seen)
+void diagnose_finish_hang(struct incident *incident, struct observation *seen,
+                          const struct stack_patterns *patterns)
 {
+    struct stack_matcher matcher = {patterns};
     if (observation_is_full(seen))
         string_list_add(&incident->remarks,
                         string_format("only %d processes were read: any others were judged by "
@@ -80,6 +77,8 @@ void diagnose_finish_hang(struct incident *incident, struct observation *seen)
                                       MAX_PROCESSES_READ));
     VEC_FOREACH(process, &seen->processes) {
         process_drop_evidence(process);
+        if (identity_is_rank(&process->identity))
+            rank_place_find(process, &matcher, &process->place);
         VEC_FOREACH(loss, &seen->losses) {
             if (loss->pid != process->pid || !loss->signal)
                 continue;

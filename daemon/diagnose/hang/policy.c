@@ -2,8 +2,6 @@
 
 #include <syslog.h>
 
-#include "diagnose/hang/ranks.h"
-#include "diagnose/hang/roles.h"
 #include "diagnose/hang/thresholds.h"
 
 /* Causes that show a fault whatever the job is, and whether or not its wait would time out. */
@@ -41,10 +39,11 @@ static bool is_for_other_node(const struct graph *graph, const struct chain *cha
         if (link->strength != LINK_SURE || link->until != UNTIL_ANSWERED ||
             !(thread_is_in_collective(link->thread) || thread_has_role(link->thread, ROLE_GPU)))
             continue;
-        AUTO(local_ranks_clear) struct local_ranks local = local_ranks_list(graph, link->thread);
-        const uint32_t lowest = local.present.count ? local.present.items[0] : 0;
-        return lowest > (thread_has_role(link->thread, ROLE_RENDEZVOUS) ? local.count : 0) &&
-               !local_ranks_are_all(&local) && local.departed < 0;
+        AUTO(ranks_clear) struct ranks local = graph_ranks(graph, link->thread);
+        const uint32_t lowest = local.list.items[0]->number;
+        return lowest != NO_RANK_NUMBER &&
+               lowest > (thread_has_role(link->thread, ROLE_RENDEZVOUS) ? local.list.count : 0) &&
+               !ranks_are_all(&local) && local.departed == NO_RANK_NUMBER;
     }
     return false;
 }
@@ -64,10 +63,9 @@ static uint64_t patience_with_gpu(const struct graph *graph, const struct chain 
     const uint64_t step_ms = end->process->main->evidence->usual_step_ms;
     if (!thread_has_role(end, ROLE_GPU) || !step_ms)
         return UINT64_MAX;
-    AUTO(local_ranks_clear) struct local_ranks local = local_ranks_list(graph, end);
-    return local_ranks_are_all(&local)
-               ? MAX(graph->seen->hang_after_ms, STEPS_OF_A_STUCK_CALL * step_ms)
-               : UINT64_MAX;
+    AUTO(ranks_clear) struct ranks local = graph_ranks(graph, end);
+    return ranks_are_all(&local) ? MAX(graph->seen->hang_after_ms, STEPS_OF_A_STUCK_CALL * step_ms)
+                                 : UINT64_MAX;
 }
 
 /* A healthy GPU job is in the same call at every look, too. */
@@ -75,7 +73,7 @@ static bool may_have_returned(const struct link *end)
 {
     const struct job_thread *thread = end->thread;
     return thread_is_spinning(thread) && end->until == UNTIL_ANSWERED &&
-           !thread->evidence->has_tripwire && !thread->process->standing->awaited.group;
+           !thread->evidence->has_tripwire && !thread->process->rank.awaited.group;
 }
 
 static struct decision alarm_after(uint64_t after_ms, const char *row)
@@ -126,6 +124,15 @@ static struct decision look_up(const struct graph *graph, const struct chain *ch
     return alarm_after(after_ms, "the chain is open, all around it is still, and the job matters");
 }
 
+uint64_t policy_deadline(const struct graph *graph, const struct chain *chain)
+{
+    uint64_t timeout_ms = UINT64_MAX;
+    VEC_FOREACH(link, &chain->links)
+        if (link->strength == LINK_SURE && thread_waits_for_ranks(link->thread))
+            timeout_ms = MIN(timeout_ms, process_timeout(link->thread->process) ?: UINT64_MAX);
+    return MAX(graph->seen->hang_after_ms, timeout_ms - MIN(timeout_ms / 4, TIME_TO_REPORT_MS));
+}
+
 struct decision policy_decide(const struct graph *graph, const struct chain *chain,
                               const struct finding *finding, bool is_foreground, uint64_t place)
 {
@@ -133,5 +140,6 @@ struct decision policy_decide(const struct graph *graph, const struct chain *cha
     VEC_FOREACH(past, &graph->seen->past_waits)
         if (past->place == place)
             decision.after_ms = MAX(decision.after_ms, 2 * past->duration_ms);
+    decision.after_ms = MIN(decision.after_ms, policy_deadline(graph, chain));
     return decision;
 }

@@ -18,6 +18,17 @@ extern const struct decision policy_of_proof;
 /* What a hang of this job would cost, such as "it has ranks"; NULL for nothing. */
 const char *policy_stake(const struct graph *graph);
 
+/* A report is due by then at the latest, or else the job's own watchdog would end it first. */
+uint64_t policy_deadline(const struct graph *graph, const struct chain *chain);
+
 /* `finding` is NULL for a chain that is fine. `place` tells one place of waiting from another. */
 struct decision policy_decide(const struct graph *graph, const struct chain *chain,
                               const struct finding *finding, bool is_foreground, uint64_t place);
+
+/* All but the processes, which diagnose_finish_hang() adds. */
+void hang_incident_write(const struct graph *graph, const struct finding *finding,
+                         const struct decision *decision, struct incident *incident);
+
+/* For `mlmon dump --why`. `finding` is NULL for a chain that is fine. */
+void explain_chain(string_list *lines, const struct graph *graph, const struct chain *chain,
+                   const struct finding *finding, const struct decision *decision);

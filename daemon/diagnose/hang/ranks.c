@@ -1,79 +1,116 @@
-#include "diagnose/hang/ranks.h"
-
+/* Waits in a collective, or for a GPU that may have one to finish: who can end them, and why they
+ * do not. */
 #include "base/alloc.h"
-#include "diagnose/hang/roles.h"
+#include "diagnose/fingerprint.h"
+#include "diagnose/hang/finding.h"
+#include "diagnose/hang/releaser_list.h"
+#include "diagnose/ranks/lines.h"
 
-#define MAX_LOCAL_RANKS 1024
+#define POINT_TO_POINT "*[Ss]end*|*[Rr]ecv*|*[Pp]robe|MPI_Wait*|MPI_Win_*lock*|MPI_Win_flush*"
 
-bool is_fellow_rank(const struct job_process *process, const struct job_thread *waiter)
+static const struct job_thread *thread_of(const struct graph *graph, const struct rank *rank)
 {
-    if (!process->is_rank || !process->scanned->is_member || !process->main)
-        return false;
-    if (process == waiter->process || !process_descends(waiter->process, process))
-        return true;
+    const struct job_process *process = graph_find_process(graph, rank->pid);
     VEC_FOREACH(thread, &process->threads)
-        if (thread_is_in_collective(thread) ||
-            (thread_has_role(thread, ROLE_RANK) && process->main->has_python))
-            return true;
-    return process->report->groups.count > 0;
-}
-
-const struct job_thread *rank_thread(const struct job_process *process)
-{
-    VEC_FOREACH(thread, &process->threads)
-        if (thread_waits_for_ranks(thread))
+        if (thread->thread == rank_thread(rank))
             return thread;
     return process->main;
 }
 
-const struct frame *collective_frame(const struct job_thread *thread)
+/* With no rank in its environment, only its threads show that a process is one. */
+static bool may_be_rank(const struct job_process *process, const struct job_process *own)
 {
-    if (!thread_waits_for_ranks(thread))
-        return NULL;
-    const struct pattern_match *matches = thread->matches;
-    return matches[ROLE_RENDEZVOUS].frame ?: matches[ROLE_COLLECTIVE].frame ?: matches[ROLE_GPU].frame;
+    if (!process->scanned->is_member || process->scanned->is_foreign)
+        return false;
+    const bool is_told_rank = own->scanned->is_rank &&
+                              !string_equals(own->report->identity.rank_variable, RANK_FROM_GROUP);
+    return process->scanned->is_rank || process == own->parent ||
+           (!is_told_rank && (process->parent == own->parent || process->parent == own));
 }
 
-char *collective_name(const struct job_thread *thread)
+enum until search_ranks(const struct search *search)
 {
-    const struct frame *frame = collective_frame(thread);
-    const struct meeting awaited = thread->process->standing->awaited;
-    if (!frame)
-        return NULL;
-    /* Work::wait does not say what it waits for. */
-    if (awaited.group && (!thread_is_in_collective(thread) || frame_is_function(frame, "c10d::*")))
-        return string_copy(meeting_name(awaited));
-    const char *function = string_or(frame->function, "a collective");
-    function += string_starts_with(function, "PMPI_");
-    /* MPI 4 has each call a second time, for large counts. */
-    const size_t suffix = string_matches(function, "MPI_*_c") ? strlen("_c") : 0;
-    return string_copy_n(function, strcspn(function, "(") - suffix);
-}
-
-struct local_ranks local_ranks_list(const struct graph *graph, const struct job_thread *waiter)
-{
-    const struct identity *own = &waiter->is.process->identity;
-    struct local_ranks local = {.world_size = own->world_size, .departed = -1};
-    bool has_unread = false;
-    VEC_FOREACH(process, &graph->processes) {
-        has_unread |= process->scanned->is_rank && !process->main;
-        if (process != waiter->process && !is_fellow_rank(process, waiter))
-            continue;
-        local.count++;
-        if (process->report->identity.rank)
-            VEC_PUSH(&local.present, process->standing->rank);
+    const struct job_process *own = search->waiter->process;
+    const struct rank *waiter = &own->rank;
+    VEC_FOREACH(process, &search->graph->processes)
+        if (!process->report && may_be_rank(process, own))
+            VEC_PUSH(&search->found->list,
+                     (struct releaser){process, NULL, LINK_SURE, !process->scanned->is_rank});
+    AUTO(ranks_clear) struct ranks ranks = graph_ranks(search->graph, search->waiter);
+    const bool only_absent = waiter->awaits_absent && !waiter->awaits_dispute;
+    bool has_other_call = false;
+    VEC_FOREACH(each, &ranks.list) {
+        has_other_call |= !string_same(rank_call(*each), rank_call(waiter));
+        if (!waiter->awaited.group ? *each != waiter || own->is_fellow
+            : only_absent          ? rank_holds_up(*each, waiter)
+                                   : rank_group_at(*each, waiter->awaited) != NULL)
+            add_thread(search, thread_of(search->graph, *each), LINK_SURE);
     }
-    VEC_SORT(&local.present, compare_u32);
-    if (has_unread || !own->local_rank || local.count >= own->local_size)
-        return local;
-    const uint32_t first = waiter->process->standing->rank - strtoul(own->local_rank, NULL, 10);
-    for (uint32_t i = MIN(own->local_size, MAX_LOCAL_RANKS); i-- > 0;)
-        if (!VEC_SEARCH(&local.present, &(uint32_t){first + i}, compare_u32))
-            local.departed = first + i;
-    return local;
+    /* The stages of a pipeline are in different calls, and all may wait for another host. */
+    const bool is_held_here =
+        waiter->awaited.group
+            ? waiter->awaits_absent || waiter->awaits_dispute
+            : has_other_call && thread_waits_for_ranks(search->waiter) &&
+                  (ranks_are_all(&ranks) || !string_matches(rank_call(waiter), POINT_TO_POINT));
+    return is_held_here ? UNTIL_RELEASED : UNTIL_ANSWERED;
 }
 
-void local_ranks_clear(struct local_ranks *local)
+/* Adds what an absent rank does instead. Returns the thread that it waits for, or NULL. */
+static const struct job_thread *tell_instead(struct text *why, const struct chain *chain,
+                                             const struct job_thread *absent)
 {
-    VEC_FREE(&local->present);
+    const struct link *end = absent->process->rank.is_suspect ? chain->end : NULL;
+    VEC_FOREACH(link, &chain->links)
+        end = end ?: link->thread == absent ? link : NULL;
+    if (!end)
+        return NULL;
+    text_add(why, end->thread == absent ? ": it" : ": it waits for ");
+    if (end->thread != absent) {
+        tell_who(why, end->thread, end->thread->process != absent->process);
+        text_add(why, ", which");
+    }
+    tell_doing(why, end);
+    return end->thread == absent ? NULL : end->thread;
+}
+
+struct finding find_stuck_ranks(const struct question *question)
+{
+    const struct graph *graph = question->graph;
+    const struct link *link = question->link;
+    if (link->from
+            ? !thread_waits_for_ranks(link->thread) || thread_waits_for_ranks(link->from->thread)
+            : !link->thread->process->is_rank)
+        return (struct finding){0};
+    AUTO(ranks_clear) struct ranks ranks = graph_ranks(graph, link->thread);
+    const struct job_process *suspect = question->chain->end->thread->process;
+    while (suspect && !suspect->is_fellow)
+        suspect = suspect->parent;
+    VEC_FOREACH(rank, &ranks.list)
+        (*rank)->is_suspect = suspect && *rank == &suspect->rank;
+    AUTO(rank_verdict_clear)
+    struct rank_verdict verdict =
+        ranks_judge(&ranks, &link->thread->process->rank, question->chain->kind == CHAIN_COMPLETE);
+    if (!verdict.cause)
+        return (struct finding){0};
+
+    const struct job_thread *odd = thread_of(graph, verdict.rank);
+    struct text why = {0};
+    text_add(&why, verdict.why);
+    const struct job_thread *behind =
+        verdict.is_absent ? tell_instead(&why, question->chain, odd) : NULL;
+    /* That it cannot exit matters less than that it should not have. */
+    struct finding finding = finding_new(
+        verdict.is_absent && verdict.rank->place->is_leaving ? WEIGHT_HISTORY : WEIGHT_PEERS,
+        verdict.cause, odd, text_take(&why), verdict.next);
+    finding_blame(&finding, behind);
+    uint64_t stacks = 0;
+    VEC_FOREACH(rank, &ranks.list) {
+        const struct stack stack = rank_stack(*rank);
+        stacks += fingerprint_hash_stack(&stack);
+        finding_blame(&finding, thread_of(graph, *rank));
+    }
+    finding.look = ranks_look_line(&ranks.list, verdict.rank, behind ? behind->is.stack : NULL);
+    finding.others = ranks_others_line(&ranks.list, verdict.rank);
+    finding.fingerprint = fingerprint_from(finding.cause, stacks);
+    return finding;
 }

@@ -1,8 +1,6 @@
 /* Waits that end in a circle, or at a lock whose owner is no more. */
 #include "base/alloc.h"
 #include "diagnose/hang/finding.h"
-#include "diagnose/hang/roles.h"
-#include "diagnose/hang/wording.h"
 
 #define STEPS_TO_TELL 6
 

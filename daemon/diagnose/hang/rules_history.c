@@ -1,8 +1,6 @@
 /* Waits that are explained by what happened before them. */
 #include "base/alloc.h"
 #include "diagnose/hang/finding.h"
-#include "diagnose/hang/roles.h"
-#include "diagnose/hang/wording.h"
 
 #define SOON_AFTER_MS 5000
 

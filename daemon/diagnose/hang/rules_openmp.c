@@ -3,8 +3,6 @@
 #include "base/alloc.h"
 #include "diagnose/frames.h"
 #include "diagnose/hang/finding.h"
-#include "diagnose/hang/roles.h"
-#include "diagnose/hang/wording.h"
 
 struct team {
     const struct job_thread *caller;

@@ -2,7 +2,6 @@
 #include "base/alloc.h"
 #include "diagnose/frames.h"
 #include "diagnose/hang/finding.h"
-#include "diagnose/hang/roles.h"
 
 static struct finding tell_disk_wait(const struct job_thread *thread)
 {

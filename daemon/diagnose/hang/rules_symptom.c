@@ -3,8 +3,6 @@
 #include "diagnose/fingerprint.h"
 #include "diagnose/frames.h"
 #include "diagnose/hang/finding.h"
-#include "diagnose/hang/roles.h"
-#include "diagnose/hang/wording.h"
 #include "diagnose/look_line.h"
 
 #define NEXT_IF_STUCK "if the job's output has stopped too, restart it."
@@ -141,6 +139,9 @@ struct finding find_symptom(const struct question *question)
     struct finding finding =
         finding_new(WEIGHT_SYMPTOM, symptom.cause, end->thread, text_take(&why), symptom.next);
     finding_blame(&finding, question->chain->links.items->thread);
+    AUTO(ranks_clear) struct ranks ranks = graph_ranks(question->graph, end->thread);
+    if (matches[ROLE_GPU].pattern && !ranks_are_all(&ranks))
+        string_replace(&finding.next, ranks_advise_asking_nodes(&ranks));
     finding_blame(&finding, find_locked_out(question->chain));
     for (const struct link *link = end; link && finding.culprits.count < PATH_SHOWN;
          link = link->from)

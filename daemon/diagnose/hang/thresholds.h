@@ -10,7 +10,9 @@
 #define LONGEST_CALLBACK_TIMER_MS (60 * MINUTE_MS)
 /* A server that sleeps for longer than this many times stall-after is not about to answer. */
 #define NEAR_TIMER_IN_STALL_AFTERS 2
-/* PyTorch's defaults, after which the other ranks give up. */
+/* A report comes this long before a collective times out, or else in the last quarter. */
+#define TIME_TO_REPORT_MS MINUTE_MS
+/* PyTorch's defaults, for ranks whose own timeout could not be read. */
 #define NCCL_TIMEOUT_MS (10 * MINUTE_MS)
 #define GLOO_TIMEOUT_MS (30 * MINUTE_MS)
 /* A parent may collect a dead worker's result well after the death. */

@@ -1,10 +1,8 @@
-#include "diagnose/hang/wording.h"
-
+/* Threads and their waits in words. */
 #include "base/alloc.h"
 #include "base/duration.h"
 #include "diagnose/frames.h"
-#include "diagnose/hang/ranks.h"
-#include "diagnose/hang/roles.h"
+#include "diagnose/hang/finding.h"
 
 static const char rust_locks[] = "*std::*::*_contended|*parking_lot::*::lock_*slow";
 
@@ -118,10 +116,13 @@ void tell_doing(struct text *text, const struct link *link)
 {
     const struct job_thread *thread = link->thread;
     const struct wait *wait = thread->wait;
-    AUTO_FREE char *collective = collective_name(thread);
+    AUTO_FREE char *collective = collective_name(thread->matches);
     AUTO_FREE char *lock = lock_label(thread);
     if (thread_is_in_collective(thread))
-        text_format(text, " waits in %s", collective);
+        text_format(text, " waits in %s",
+                    thread->thread->tid == thread->process->place.tid
+                        ? rank_call(&thread->process->rank)
+                        : collective);
     else if (thread_has_role(thread, ROLE_GPU))
         tell_gpu_wait(text, thread);
     else if (link->until == UNTIL_COMPUTED)

@@ -26,6 +26,9 @@ void death_free(struct death *death)
     string_list_clear(&death->merged);
     process_clear(&death->known);
     process_clear(&death->report);
+    VEC_FOREACH(peer, &death->peers)
+        process_clear(peer);
+    VEC_FREE(&death->peers);
     string_list_clear(&death->remains.cgroups);
     identity_clear(&death->remains.placement);
     identity_clear(&death->remains.environment);
@@ -129,6 +132,7 @@ static void publish_as(const struct parts *parts, const struct death *death,
         diagnose_kill(&incident);
     else
         diagnose_crash(&incident);
+    diagnose_timeout(&incident, &death->peers, &parts->config->rules);
     if (kind == INCIDENT_CRASH)
         aftermaths_judge(parts->aftermaths, death, &incident);
     publish_death(parts->publisher, &incident, death->head.process.sample.start_ns / 1000,

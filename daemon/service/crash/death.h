@@ -29,12 +29,14 @@ struct death {
     char *owner;             /* "it is a worker of ..." */
     string_list merged;      /* the others that it stands for */
     struct process report;
+    process_reports peers; /* if it may have timed out */
 
     /* Whether its crash, kill or exit is news. If not, it is read only for its exception. */
     bool is_news;
-    bool is_news_if_rank; /* its environment has yet to tell */
-    bool may_be_of_load;  /* its first failed load is recent */
-    bool may_have_raised; /* its stderr has something like a traceback */
+    bool is_news_if_rank;    /* its environment has yet to tell */
+    bool may_be_of_load;     /* its first failed load is recent */
+    bool may_have_raised;    /* its stderr has something like a traceback */
+    bool may_have_timed_out; /* likewise */
 };
 
 struct death *death_new(const struct parts *parts, const struct death_record *head);

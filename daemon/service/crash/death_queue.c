@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "diagnose/diagnose.h"
+#include "service/crash/peers.h"
 #include "service/files/pinned_files.h"
 #include "sys/timer.h"
 
@@ -19,7 +20,7 @@ struct queued_death {
     struct death_queue *owner;
     struct death *death;
     size_t size;
-    bool is_read;
+    size_t unread; /* itself, and its peers */
 };
 
 struct death_queue {
@@ -62,7 +63,7 @@ static size_t choose_for_turn(struct death_queue *queue, size_t index, bool can_
 {
     struct queued_death *const *waiting = queue->waiting.items;
     const struct death *death = waiting[index]->death;
-    if (!waiting[index]->is_read)
+    if (waiting[index]->unread)
         return SIZE_MAX;
     for (size_t i = 0; i < index; i++)
         if (are_related(waiting[i], waiting[index]))
@@ -74,8 +75,8 @@ static size_t choose_for_turn(struct death_queue *queue, size_t index, bool can_
         if (!are_related(waiting[index], waiting[i]) ||
             waiting[i]->death->head.time_ns / 1000 > due)
             continue;
-        if (!waiting[i]->is_read || is_cause_of(waiting[i]->death, death))
-            return waiting[i]->is_read ? i : SIZE_MAX;
+        if (waiting[i]->unread || is_cause_of(waiting[i]->death, death))
+            return waiting[i]->unread ? SIZE_MAX : i;
     }
     if (clock_monotonic() >= due)
         return index;
@@ -103,12 +104,18 @@ static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
     return 0;
 }
 
+static void on_part_read(void *context)
+{
+    struct queued_death *queued = context;
+    queued->unread--;
+    publish_due(queued->owner, true);
+}
+
 static void on_read(void *context, const struct worker_result *result)
 {
     struct queued_death *queued = context;
     worker_result_to_process(result, &queued->death->report);
-    queued->is_read = true;
-    publish_due(queued->owner, true);
+    on_part_read(queued);
 }
 
 static size_t find_held_files(const struct pinned_files *files, const struct death *death,
@@ -152,6 +159,7 @@ void death_queue_add(struct death_queue *queue, struct death *death)
     const size_t fd_count = find_held_files(parts->pinned_files, death, fds);
     struct queued_death *queued = NEW(struct queued_death);
     *queued = (struct queued_death){queue, death, death->records.length};
+    queued->unread = 1 + peers_read(parts, death, on_part_read, queued);
     VEC_PUSH(&queue->waiting, queued);
     workers_submit(parts->workers, &(struct worker_request){
                                        .task = TASK_DEATH,

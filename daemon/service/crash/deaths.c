@@ -254,14 +254,19 @@ static bool is_complete(const struct death *death)
     return death->thread_count == death_threads_expected(&death->head) && !may_yet_be_oom;
 }
 
+static bool tells_of(const struct stderr_record *tail, const char *phrase)
+{
+    return memmem(tail->text, STDERR_TAIL_SIZE, phrase, strlen(phrase)) != NULL;
+}
+
 /* The text is only searched here. A worker parses it. */
 static void add_stderr(const struct config *config, struct death *death,
                        const struct record *record)
 {
-    static const char *const signs[] = {"  File ", "most recent call last"};
     struct stderr_record tail = RECORD_AS(stderr_record, record);
-    ARRAY_FOREACH(sign, signs)
-        death->may_have_raised |= memmem(tail.text, STDERR_TAIL_SIZE, *sign, strlen(*sign)) != NULL;
+    death->may_have_raised |=
+        tells_of(&tail, "  File ") || tells_of(&tail, "most recent call last");
+    death->may_have_timed_out |= tells_of(&tail, "timeout") || tells_of(&tail, "imed out");
     stderr_input_add(&death->records, &tail, config);
 }
 

@@ -91,7 +91,7 @@ static void weigh_finding(struct examination *examination, struct look *look)
     if (is_enough && is_note)
         remember_note(examination, verdict);
     examination->evidence = verdict->evidence;
-    diagnose_finish_hang(&verdict->incident, &look->seen);
+    diagnose_finish_hang(&verdict->incident, &look->seen, &examination->parts->config->rules);
     SWAP(examination->earlier, verdict->incident);
     SWAP(examination->waiters, verdict->waiters);
     if (is_enough)

@@ -8,7 +8,10 @@
 #include "base/hash.h"
 
 #define MAX_DEPTH 32
-#define MAX_WRAPPERS 2
+#define MAX_WRAPPERS 6
+/* These start ranks, and are no jobs themselves. */
+#define NATIVE_LAUNCHERS "slurmstepd|mpirun*|mpiexec*|orterun|orted|prterun|prte|prted|*pmi_proxy"
+#define MAX_SCRIPTS 2
 #define LOSSES_KEPT 16
 #define PAST_WAITS_KEPT 32
 /* A probe or a test case is over by then, even if it imports PyTorch. */
@@ -37,7 +40,7 @@ bool rank_is_inherited(const struct identity *own, const struct identity *starte
     return string_equals(own->rank, starter->rank) &&
            string_equals(own->rank_variable, starter->rank_variable) &&
            string_same(own->local_rank, starter->local_rank) &&
-           string_same(own->step, starter->step);
+           own->local_size == starter->local_size && string_same(own->step, starter->step);
 }
 
 bool rank_is_of_batch_script(const struct identity *own)
@@ -70,34 +73,51 @@ static bool may_join(const struct watched_process *process, const struct watched
            (parent->sample.is_privileged || !process->sample.is_privileged);
 }
 
-/* A launcher may start each rank through a script. */
+/* A launcher may start each rank through programs that stay, such as a script, uv or a profiler.
+ * NULL if there is none above them. */
 static const struct watched_process *launcher_of(const struct table *table,
                                                  const struct watched_process *rank)
 {
-    const struct watched_process *launcher = parent_of(table, rank);
-    for (int i = 0; i < MAX_WRAPPERS && launcher && !launcher->job_key; i++) {
-        if (!string_matches(path_base_name(launcher->exe), "sh|bash|dash|zsh") ||
-            !parent_of(table, launcher))
-            break;
-        launcher = parent_of(table, launcher);
+    const struct watched_process *above = parent_of(table, rank);
+    for (int i = 0; i <= MAX_WRAPPERS && above && !above->is_daemon_or_above; i++) {
+        if (above->job_key || string_matches(path_base_name(above->exe), NATIVE_LAUNCHERS))
+            return above;
+        above = parent_of(table, above);
     }
-    return launcher;
+    return NULL;
 }
 
-/* mpirun and slurmstepd are no jobs, so their ranks are joined by where they came from. */
+/* Without a launcher, it is where they meet that binds ranks, or their step, or their parent. Each
+ * container has a loopback address of its own. */
+static uint64_t hash_bond(const struct table *table, const struct watched_process *rank)
+{
+    const struct identity *own = &rank->environment;
+    if (own->rendezvous)
+        return hash_string(
+            hash_string(HASH_START, own->rendezvous),
+            string_matches(own->rendezvous, LOOPBACK_NAMES) ? rank->placement.container : NULL);
+    if (own->job && own->step)
+        return HASH_START;
+    const struct watched_process *parent = parent_of(table, rank);
+    for (int i = 0; i < MAX_SCRIPTS && parent && parent_of(table, parent) &&
+                    string_matches(path_base_name(parent->exe), "sh|bash|dash|zsh");
+         i++)
+        parent = parent_of(table, parent);
+    return job_key_from(parent ?: rank);
+}
+
 static uint64_t key_of_rank(const struct table *table, const struct watched_process *rank)
 {
     const struct watched_process *launcher = launcher_of(table, rank);
     const struct identity *own = &rank->environment;
     if (may_join(rank, launcher))
         return launcher->job_key;
-    if (!launcher || own->world_size == 1)
+    if (own->world_size == 1)
         return job_key_from(rank);
-    const uint64_t key =
-        hash_number(hash_number(job_key_from(launcher), rank->sample.uid), own->world_size);
-    return hash_number(hash_string(hash_string(key, own->job), own->step),
-                       rank->sample.is_privileged)
-               ?: 1;
+    const uint64_t bond = launcher ? job_key_from(launcher) : hash_bond(table, rank);
+    const uint64_t words[] = {hash_string(hash_string(bond, own->job), own->step), rank->sample.uid,
+                              own->world_size, rank->sample.is_privileged};
+    return hash_words(words, ARRAY_SIZE(words)) ?: 1;
 }
 
 /* Notebook servers, terminals and supervisors give each thing that they start a session. */
@@ -165,9 +185,13 @@ static void assign(const struct table *table, struct watched_process *process, i
     if (parent)
         assign(table, parent, depth + 1);
     process->job_key = work_out_key(table, process);
-    /* Kubeflow numbers pods, and srun its tasks, and a launcher in each then numbers the ranks. */
-    if (parent && parent->job_key == process->job_key && process->environment.local_rank)
-        parent->is_launcher |= !parent->environment.local_rank;
+    /* Kubeflow numbers pods, and srun and pyxis their tasks. A launcher in each then numbers the
+     * ranks anew. */
+    const struct identity *own = &process->environment;
+    if (parent && parent->job_key == process->job_key && own->local_rank)
+        parent->is_launcher |= !parent->environment.local_rank ||
+                               own->local_size != parent->environment.local_size ||
+                               !string_same(own->rank_variable, parent->environment.rank_variable);
 }
 
 static size_t position_of(const struct jobs *jobs, uint64_t key)

@@ -61,6 +61,7 @@ struct watched_process {
     uint64_t list_at; /* when the next is due */
 
     struct look_results looks;
+    uint64_t read_as_peer_at; /* of a rank that had timed out */
 };
 
 typedef VEC(struct watched_process *) process_list;

@@ -5,11 +5,10 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "worker/groups/cxx_objects.h"
 #include "worker/groups/library_symbols.h"
 #include "worker/stack/python/frames.h"
 
-#define SMALLEST_ENTRY 256
+#define SMALLEST_ENTRY 192
 #define LARGEST_ENTRY 2048
 #define ENTRIES_SEARCHED 4096
 #define FRAMES_SEARCHED 64
@@ -22,16 +21,11 @@ enum {
     NEXT_ENTRY = MAX_ENTRIES + WORD,
 };
 
-/* In an entry, from the description of its group on. */
-enum {
-    GROUP_NAME = CXX_STRING_SIZE,
-    NUMBER = 2 * CXX_STRING_SIZE,
-    TITLE = NUMBER + 3 * WORD,
-    TRACEBACK = TITLE + CXX_STRING_SIZE,
-};
-
 struct ring {
     struct memory *memory;
+    enum cxx_string_size string_size;
+    /* In an entry, from the description of its group on. The group's name follows that. */
+    uint64_t number_at, title_at, traceback_at;
     uint64_t entries, entry_size, count, next;
     uint64_t head_size; /* of an entry, up to that description */
 };
@@ -42,12 +36,15 @@ static uint64_t find_recorder(struct images *images, const char *backend)
         {"_ZZN4c10d14FlightRecorderIN3c105EventEE3getEvE8instance"},
         {"_ZZN4c10d14FlightRecorderIN2at4cuda9CUDAEventEE3getEvE8instance"},
         {"_ZZN4c10d14FlightRecorderIN3c104cuda9CUDAEventEE3getEvE8instance"},
+        {"_ZZN4c10d14FlightRecorder3getEvE8instance"},  /* 2.6 */
+        {"_ZZN4c10d15NCCLTraceBuffer3getEvE8instance"}, /* 2.5 */
     };
     const bool is_gloo = string_equals(backend, "gloo");
     if (is_gloo)
         library_find_symbols(images, "libtorch_cpu.so", symbols, 1);
     else
-        library_find_symbols(images, "libtorch_cuda.so|libtorch_hip.so", symbols + 1, 2);
+        library_find_symbols(images, "libtorch_cuda.so|libtorch_hip.so", symbols + 1,
+                             ARRAY_SIZE(symbols) - 1);
     ARRAY_FOREACH(symbol, symbols)
         if (symbol->address)
             return cxx_word(&images->snapshot->memory, symbol->address);
@@ -63,7 +60,7 @@ static uint64_t entry_at(const struct ring *ring, uint64_t age)
 /* "nccl:all_reduce" */
 static char *title_of(const struct ring *ring, uint64_t entry)
 {
-    AUTO_FREE char *title = cxx_string(ring->memory, entry + TITLE);
+    AUTO_FREE char *title = cxx_string(ring->memory, entry + ring->title_at, ring->string_size);
     return string_matches(title, "?*:?*") ? TAKE(title) : NULL;
 }
 
@@ -92,7 +89,7 @@ static bool find_layout(struct ring *ring, uint64_t recorder)
 /* A SmallVector that has not grown points just past its own size and capacity. */
 static uint64_t find_small_vector(const struct ring *ring, uint64_t entry, uint32_t capacity)
 {
-    for (uint64_t at = entry + TRACEBACK; at < entry - ring->head_size + ring->entry_size;
+    for (uint64_t at = entry + ring->traceback_at; at < entry - ring->head_size + ring->entry_size;
          at += WORD)
         if (cxx_word(ring->memory, at) == at + 2 * WORD &&
             cxx_half_word(ring->memory, at + WORD + sizeof(uint32_t)) == capacity)
@@ -120,7 +117,7 @@ static uint64_t elements_of(const struct ring *ring, uint64_t entry)
 /* A traceback is a list of code objects, each with an offset into it. */
 static char *caller_of(struct python *python, const struct ring *ring, uint64_t entry)
 {
-    const uint64_t traceback = cxx_word(ring->memory, entry + TRACEBACK);
+    const uint64_t traceback = cxx_word(ring->memory, entry + ring->traceback_at);
     AUTO_FREE char *class = cxx_class_of(ring->memory, traceback);
     if (!string_equals(class, "N5torch17CapturedTracebackE"))
         return NULL;
@@ -148,32 +145,35 @@ static bool is_wanted(const struct rank_group *group, uint64_t number)
 static void add_entry(struct python *python, const struct ring *ring, uint64_t entry,
                       struct rank_group *group)
 {
-    const uint64_t number = cxx_word(ring->memory, entry + NUMBER);
+    const uint64_t number = cxx_word(ring->memory, entry + ring->number_at);
     AUTO_FREE char *title = is_wanted(group, number) ? title_of(ring, entry) : NULL;
     /* A send or a receive carries the number of the collective before it. */
     if (!title || string_matches(title, "*:send*|*:recv*|*:coalesced"))
         return;
-    const char *name = strchr(title, ':') + 1;
+    const char *name = string_ends_with(title, "_barrier") ? "barrier" : strchr(title, ':') + 1;
     const size_t at = VEC_COUNT_BEFORE(&group->collectives, each, each->number < number);
-    if (rank_group_find(group, number)) {
-        free(group->collectives.items[at].name);
-        VEC_REMOVE(&group->collectives, at);
-    }
-    VEC_INSERT(&group->collectives, at,
-               (struct collective){number, string_copy(name + (*name == '_')),
-                                   elements_of(ring, entry), caller_of(python, ring, entry), true});
+    struct collective *call =
+        rank_group_find(group, number)
+            ? &group->collectives.items[at]
+            : VEC_INSERT(&group->collectives, at, (struct collective){number});
+    string_replace(&call->name, string_copy(name + (*name == '_')));
+    call->elements = elements_of(ring, entry) ?: call->elements;
+    call->caller = caller_of(python, ring, entry);
+    call->is_recorded = true;
 }
 
 void flight_recorder_read(struct python *python, struct images *images, const char *backend,
-                          rank_group_list *groups)
+                          enum cxx_string_size string_size, rank_group_list *groups)
 {
-    struct ring ring = {&images->snapshot->memory};
+    struct ring ring = {&images->snapshot->memory, string_size, .number_at = 2ULL * string_size};
+    ring.title_at = ring.number_at + 3 * WORD;
+    ring.traceback_at = ring.title_at + string_size;
     const uint64_t recorder = find_recorder(images, backend);
     if (!recorder || !find_layout(&ring, recorder))
         return;
     for (uint64_t age = 0; age < MIN(ring.count, ENTRIES_SEARCHED); age++) {
         const uint64_t entry = entry_at(&ring, age);
-        AUTO_FREE char *name = cxx_string(ring.memory, entry + GROUP_NAME);
+        AUTO_FREE char *name = cxx_string(ring.memory, entry + string_size, string_size);
         VEC_FOREACH(group, groups)
             if (name && string_equals(group->name, name) && string_equals(group->backend, backend))
                 add_entry(python, &ring, entry, group);

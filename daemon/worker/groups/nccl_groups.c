@@ -86,11 +86,8 @@ static void add_communicator(struct memory *memory, uint64_t address,
 void nccl_groups_read(struct images *images, struct process *process)
 {
     struct memory *memory = &images->snapshot->memory;
-    /* PyTorch's counters say more. A forked child has no thread of NCCL's. */
+    /* A forked child has no thread of NCCL's. */
     bool has_thread = false;
-    VEC_FOREACH(group, &process->groups)
-        if (group->has_completed && string_equals(group->backend, "nccl"))
-            return;
     VEC_FOREACH(stack, &process->stacks)
         has_thread |= stack_find_function(stack, "ncclProxy*|rasThreadMain", MAX_FRAMES) != NULL;
 

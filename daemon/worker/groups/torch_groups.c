@@ -1,6 +1,7 @@
 /* torch.distributed lists its groups in Python. Each leads to a ProcessGroup, and that to a backend
  * for each kind of device. */
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "worker/groups/cxx_objects.h"
 #include "worker/groups/flight_recorder.h"
@@ -18,17 +19,20 @@ static const struct {
     const char *class, *name;
 } backend_classes[] = {
     {"N4c10d16ProcessGroupGlooE", "gloo"},
-    {"N4c10d16ProcessGroupNCCLE|N4c10d5nccl216ProcessGroupNCCLE", "nccl"},
+    {"N4c10d16ProcessGroupNCCLE|N4c10d5nccl2*ProcessGroupNCCL*", "nccl"},
 };
 
 /* A forked child has its parent's groups in its memory, but none of their threads. */
-static bool runs_a_backend(const struct process *process)
+static bool runs_a_backend(const struct snapshot *snapshot, const struct process *process)
 {
+    VEC_FOREACH(thread, &snapshot->threads) {
+        AUTO_FREE char *name = string_copy_n(thread->detail.comm, COMM_SIZE);
+        if (string_matches(name, "pt_gloo*|pt_nccl*|gloo_tcp*"))
+            return true;
+    }
     VEC_FOREACH(thread, &process->threads)
-        if (string_matches(thread->name, "pt_gloo*|pt_nccl*|gloo_tcp*") ||
-            (thread->tid != process->pid &&
-             stack_find_function(process_stack_of(process, thread), "c10d::*ProcessGroup*",
-                                 MAX_FRAMES)))
+        if (thread->tid != process->pid && stack_find_function(process_stack_of(process, thread),
+                                                               "c10d::*ProcessGroup*", MAX_FRAMES))
             return true;
     return false;
 }
@@ -89,15 +93,23 @@ static void take_rank(struct identity *identity, int64_t rank, uint32_t world_si
     string_replace(&identity->rank_variable, string_copy(RANK_FROM_GROUP));
 }
 
-static void add_group(struct heap heap, uint64_t backend, uint64_t name, uint64_t ranks,
+/* After its rank, its size and a debug level, a backend has the name of its group. */
+static enum cxx_string_size find_string_size(const struct backend *backend, const char *name)
+{
+    AUTO_FREE char *old = cxx_string(backend->memory, backend->address + 4 * WORD, CXX_STRING_OLD);
+    return string_equals(old, name) ? CXX_STRING_OLD : CXX_STRING_NEW;
+}
+
+static void add_group(struct heap heap, struct backend *backend, uint64_t name, uint64_t ranks,
                       struct process *process)
 {
+    const uint64_t address = backend->address;
     /* After the vtable and the reference counts. The list of members must bear them out. */
     struct rank_group group = {
-        .backend = string_copy(backend_name(heap.memory, backend)),
+        .backend = string_copy(backend_name(heap.memory, address)),
         .name = heap_string(heap, name),
-        .rank = cxx_half_word(heap.memory, backend + 2 * WORD),
-        .size = cxx_half_word(heap.memory, backend + 2 * WORD + sizeof(uint32_t)),
+        .rank = cxx_half_word(heap.memory, address + 2 * WORD),
+        .size = cxx_half_word(heap.memory, address + 2 * WORD + sizeof(uint32_t)),
     };
     const int64_t own = read_members(heap, ranks, &group);
     if (own < 0 || !group.name || group.size < 2) {
@@ -105,11 +117,13 @@ static void add_group(struct heap heap, uint64_t backend, uint64_t name, uint64_
         return;
     }
     take_rank(&process->identity, own, group.size);
-    torch_status_read(heap.memory, backend, &group);
+    backend->string_size = find_string_size(backend, group.name);
+    torch_status_read(backend, &group);
     VEC_PUSH(&process->groups, group);
 }
 
-static void add_groups(const struct python *python, struct process *process)
+static void add_groups(const struct python *python, struct backend *backend,
+                       struct process *process)
 {
     const struct heap heap = python->heap;
     item_list names = {0}, ranks = {0};
@@ -122,8 +136,10 @@ static void add_groups(const struct python *python, struct process *process)
                       &backends);
         VEC_FOREACH(its, &ranks)
             if (its->key == name->key)
-                VEC_FOREACH(backend, &backends)
-                    add_group(heap, backend->id, name->value, its->value, process);
+                VEC_FOREACH(found, &backends) {
+                    backend->address = found->id;
+                    add_group(heap, backend, name->value, its->value, process);
+                }
         VEC_FREE(&backends);
     }
     VEC_FREE(&names);
@@ -132,14 +148,16 @@ static void add_groups(const struct python *python, struct process *process)
 
 void torch_groups_read(struct python *python, struct images *images, struct process *process)
 {
-    if (!runs_a_backend(process))
+    if (!runs_a_backend(images->snapshot, process))
         return;
-    add_groups(python, process);
+    struct backend backend = {python->heap.memory, .now_us = clock_monotonic()};
+    add_groups(python, &backend, process);
     ARRAY_FOREACH(known, backend_classes) {
         bool has_counters = false;
         VEC_FOREACH(group, &process->groups)
             has_counters |= group->enqueued && string_equals(group->backend, known->name);
         if (has_counters)
-            flight_recorder_read(python, images, known->name, &process->groups);
+            flight_recorder_read(python, images, known->name, backend.string_size,
+                                 &process->groups);
     }
 }

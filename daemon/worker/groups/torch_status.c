@@ -1,28 +1,28 @@
-/* The layouts are those of logger.hpp and ProcessGroupGloo.hpp in torch/csrc/distributed/c10d. */
+/* The layouts are those of logger.hpp and the two backends' headers in torch/csrc/distributed/c10d.
+ */
 #include "worker/groups/torch_status.h"
 
 #include <pthread.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "worker/groups/cxx_objects.h"
+#include "worker/groups/torch_works.h"
 
-#define LARGEST_BACKEND (8 * KIB)
-#define SMALLEST_BACKEND 256
 #define MAX_THREADS 1024
 #define LARGEST_GAP (8 * WORD)
 #define TRIES 3
 
-/* These count by themselves, and differ between the ranks of a healthy group. */
-#define POINT_TO_POINT "SEND|RECV*|COALESCED"
-
-/* In a ProcessGroupStatus. */
+/* A ProcessGroupStatus has three counts, three names, and then sizes. */
 enum {
     LAST_ENQUEUED = 0,
     LAST_COMPLETED = 2 * WORD,
     ENQUEUED_NAME = 3 * WORD,
-    COMPLETED_NAME = ENQUEUED_NAME + 2 * CXX_STRING_SIZE,
-    ENQUEUED_ELEMENTS = ENQUEUED_NAME + 3 * CXX_STRING_SIZE,
+};
+
+struct status {
+    int64_t enqueued, completed; /* -1 at first */
+    char *name;                  /* of the last that was enqueued */
+    uint64_t elements;
 };
 
 /* In a ProcessGroupGloo, back from the end of its local_id_. Between them lie two condition
@@ -35,32 +35,23 @@ enum {
     GLOO_THREADS = GLOO_COUNTER + sizeof(uint32_t) + CXX_VECTOR_SIZE,
 };
 
-/* The address of the backend's pointer to its status, or 0. make_shared() puts an object just
- * after its counts, whose class names it. The search ends where the backend does. */
-static uint64_t find_status_pointer(struct memory *memory, uint64_t backend)
+/* The address of the backend's pointer to an object of that class, or 0. make_shared() puts an
+ * object just after its counts, whose class names it. The search ends where the backend does. */
+static uint64_t find_pointer(const struct backend *backend, const char *classes, bool is_shared)
 {
-    const uint64_t chunk = cxx_word(memory, backend - WORD) & ~(2 * WORD - 1);
-    const uint64_t size =
-        chunk >= SMALLEST_BACKEND && chunk < LARGEST_BACKEND ? chunk : LARGEST_BACKEND;
-    const uint64_t table = cxx_word(memory, backend);
-    for (uint64_t at = backend + WORD, word = cxx_word(memory, at), next;
-         at < backend + size && word != table; at += WORD, word = next) {
+    struct memory *memory = backend->memory;
+    const uint64_t end = cxx_end_of(memory, backend->address, LARGEST_BACKEND);
+    const uint64_t table = cxx_word(memory, backend->address);
+    for (uint64_t at = backend->address + WORD, word = cxx_word(memory, at), next;
+         at < end && word != table; at += WORD, word = next) {
         next = cxx_word(memory, at + WORD);
-        AUTO_FREE char *class = word == next + 2 * WORD ? cxx_class_of(memory, next) : NULL;
-        if (string_matches(class, "*N4c10d18ProcessGroupStatusE*"))
+        AUTO_FREE char *class = !is_shared                ? cxx_class_of(memory, word)
+                                : word == next + 2 * WORD ? cxx_class_of(memory, next)
+                                                          : NULL;
+        if (string_matches(class, classes))
             return at;
     }
     return 0;
-}
-
-/* "_ALLGATHER_BASE" is all_gather_base. */
-static char *name_of(const char *type)
-{
-    AUTO_FREE char *lower = string_lower(type + (*type == '_'));
-    if (string_starts_with(lower, "alltoall"))
-        return string_format("all_to_all%s", lower + strlen("alltoall"));
-    return string_starts_with(lower, "all") ? string_format("all_%s", lower + strlen("all"))
-                                            : TAKE(lower);
 }
 
 /* Gloo's sequence counts sends and receives too, and its threads can finish out of order. */
@@ -82,45 +73,93 @@ static bool count_on_gloo_at(struct memory *memory, uint64_t end, struct rank_gr
     return true;
 }
 
-/* Releases put more members between that and the pointer to the status. */
-static bool count_on_gloo(struct memory *memory, uint64_t pointer, struct rank_group *group)
+/* Releases put more members between those and the pointer to the status. */
+static bool count_on_gloo(struct memory *memory, uint64_t pointer, const struct status *status,
+                          struct rank_group *group)
 {
-    for (uint64_t gap = 0; gap <= LARGEST_GAP; gap += WORD)
-        if (count_on_gloo_at(memory, pointer - gap, group))
-            return true;
+    group->enqueued = MAX(status->enqueued, 0);
+    group->completed = MAX(status->completed, 0);
+    group->has_completed = true;
+    for (uint64_t gap = 0; gap <= LARGEST_GAP && status->completed <= status->enqueued;
+         gap += WORD) {
+        if (!count_on_gloo_at(memory, pointer - gap, group))
+            continue;
+        if (*status->name)
+            VEC_PUSH(&group->collectives,
+                     (struct collective){group->enqueued, collective_name_of_type(status->name),
+                                         status->elements});
+        return true;
+    }
     return false;
 }
 
-static bool read_once(struct memory *memory, uint64_t pointer, struct rank_group *group,
-                      struct collective *latest)
+/* The status mixes the numbers of collectives with those of sends and receives. The backend has
+ * them apart, before its id and its prefix for the log. Some releases have an exception between. */
+static bool read_sequences(const struct backend *backend, uint64_t pointer, uint64_t *collectives,
+                           uint64_t *transfers)
 {
-    const uint64_t status = cxx_word(memory, pointer);
-    const int64_t enqueued = (int64_t)cxx_word(memory, status + LAST_ENQUEUED);
-    const int64_t completed = (int64_t)cxx_word(memory, status + LAST_COMPLETED);
-    AUTO_FREE char *name = cxx_string(memory, status + ENQUEUED_NAME);
-    AUTO_FREE char *completed_name = cxx_string(memory, status + COMPLETED_NAME);
-    if (!name || !completed_name || completed < -1 || completed > enqueued ||
-        string_matches(name, POINT_TO_POINT) || string_matches(completed_name, POINT_TO_POINT))
+    for (uint64_t at = pointer - backend->string_size; at >= pointer - LARGEST_GAP; at -= WORD) {
+        AUTO_FREE char *prefix = cxx_string(backend->memory, at, backend->string_size);
+        if (!string_starts_with(prefix, "[PG "))
+            continue;
+        const uint64_t last = at - 2 * WORD - (cxx_word(backend->memory, at - 2 * WORD) ? 0 : WORD);
+        const uint64_t operations = cxx_word(backend->memory, last);
+        *collectives = operations ? cxx_word(backend->memory, last - 2 * WORD) : 0;
+        *transfers = operations ? cxx_word(backend->memory, last - WORD) : 0;
+        return operations <= UINT32_MAX && *collectives <= UINT32_MAX;
+    }
+    return false;
+}
+
+static bool count_on_nccl(const struct backend *backend, uint64_t pointer,
+                          const struct status *status, struct rank_group *group)
+{
+    uint64_t transfers;
+    const bool is_coalesced = string_equals(status->name, "COALESCED");
+    /* 2.5 counts a batch of sends and receives as a collective, though only some ranks make it. */
+    if (!read_sequences(backend, pointer, &group->enqueued, &transfers) ||
+        (is_coalesced && !status->elements && !transfers) || !torch_works_read(backend, group))
         return false;
-    group->enqueued = MAX(enqueued, 0);
-    group->completed = MAX(completed, 0);
-    const uint64_t elements = cxx_word(memory, status + ENQUEUED_ELEMENTS);
-    if ((string_equals(group->backend, "gloo") && !count_on_gloo(memory, pointer, group)) ||
-        (int64_t)cxx_word(memory, status + LAST_ENQUEUED) != enqueued)
-        return false;
-    if (*name)
-        *latest = (struct collective){group->enqueued, name_of(name), elements};
+    const struct collective *oldest = group->collectives.count ? group->collectives.items : NULL;
+    /* A collective has no work while it connects, in a CUDA graph, or with a blocking wait. */
+    group->has_completed = oldest || MAX(status->enqueued, 0) == (int64_t)group->enqueued ||
+                           string_matches(status->name, "SEND|RECV*") ||
+                           (is_coalesced && !status->elements);
+    group->completed = oldest ? oldest->number - 1 : group->has_completed ? group->enqueued : 0;
     return true;
 }
 
-void torch_status_read(struct memory *memory, uint64_t backend, struct rank_group *group)
+static bool read_once(const struct backend *backend, uint64_t pointer, struct rank_group *group)
 {
-    const uint64_t pointer = find_status_pointer(memory, backend);
-    struct collective latest = {0};
-    for (int i = 0; pointer && i < TRIES && !group->has_enqueued; i++)
-        group->has_enqueued = group->has_completed = read_once(memory, pointer, group, &latest);
-    if (!group->has_enqueued)
-        group->enqueued = group->completed = 0;
-    if (latest.name)
-        VEC_PUSH(&group->collectives, latest);
+    struct memory *memory = backend->memory;
+    const uint64_t address = cxx_word(memory, pointer);
+    AUTO_FREE char *name = cxx_string(memory, address + ENQUEUED_NAME, backend->string_size);
+    const struct status status = {
+        (int64_t)cxx_word(memory, address + LAST_ENQUEUED),
+        (int64_t)cxx_word(memory, address + LAST_COMPLETED), name,
+        cxx_word(memory, address + ENQUEUED_NAME + 3ULL * backend->string_size)};
+    return name && status.completed >= -1 &&
+           (string_equals(group->backend, "gloo")
+                ? count_on_gloo(memory, pointer, &status, group)
+                : count_on_nccl(backend, pointer, &status, group)) &&
+           (int64_t)cxx_word(memory, address + LAST_ENQUEUED) == status.enqueued;
+}
+
+void torch_status_read(const struct backend *backend, struct rank_group *group)
+{
+    struct memory *memory = backend->memory;
+    const uint64_t options = find_pointer(backend, "N4c10d*ProcessGroup*7OptionsE", false);
+    group->timeout_ms = options ? cxx_word(memory, cxx_word(memory, options) + 2 * WORD) : 0;
+    const uint64_t pointer = find_pointer(backend, "*N4c10d18ProcessGroupStatusE*", true);
+    for (int i = 0; pointer && i < TRIES && !group->has_enqueued; i++) {
+        struct rank_group counted = {.backend = string_copy(group->backend)};
+        if (read_once(backend, pointer, &counted)) {
+            group->has_enqueued = true;
+            group->has_completed = counted.has_completed;
+            group->enqueued = counted.enqueued;
+            group->completed = counted.completed;
+            SWAP(group->collectives, counted.collectives);
+        }
+        schema_clear(&rank_group_schema, &counted);
+    }
 }

@@ -9,12 +9,13 @@
 
 /* The innermost launcher first. */
 static const struct {
-    const char *rank, *world_size, *local_rank, *local_size;
+    const char *rank, *world_size, *local_rank, *local_size, *other_local_size;
 } launchers[] = {
-    {"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"},
+    {"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "LOCAL_SIZE" /* DeepSpeed */},
     {"LOCAL_RANK", "WORLD_SIZE", "LOCAL_RANK"},
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-    {"PMI_RANK", "PMI_SIZE"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
+     "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
     {"SLURM_PROCID", "SLURM_NTASKS"},
 };
 
@@ -43,6 +44,19 @@ static long number_of(const char *variables, size_t size, const char *name)
     return strtol(value, NULL, 10);
 }
 
+/* Kubeflow gives a job no id, but names its first pod as the master. */
+static void identify_master(const char *variables, size_t size, struct identity *identity)
+{
+    AUTO_FREE char *address =
+        value_of(variables, size, "MASTER_ADDR") ?: value_of(variables, size, "PET_MASTER_ADDR");
+    AUTO_FREE char *port = value_of(variables, size, "MASTER_PORT");
+    AUTO_FREE char *cluster = value_of(variables, size, "KUBERNETES_SERVICE_HOST");
+    if (address && port)
+        identity->rendezvous = string_format("%s:%s", address, port);
+    if (cluster && !identity->job && !string_matches(address, LOOPBACK_NAMES))
+        identity->job = TAKE(address);
+}
+
 void environment_identify(const char *variables, size_t size, struct identity *identity)
 {
     ARRAY_FOREACH(name, job_variables) {
@@ -50,6 +64,7 @@ void environment_identify(const char *variables, size_t size, struct identity *i
         if (job && !string_equals(job, "none")) /* torchrun's default */
             identity->job = TAKE(job);
     }
+    identify_master(variables, size, identity);
     identity->step = value_of(variables, size, "SLURM_STEP_ID");
     const long array = number_of(variables, size, "SLURM_ARRAY_JOB_ID");
     const long task = number_of(variables, size, "SLURM_ARRAY_TASK_ID");
@@ -68,7 +83,9 @@ void environment_identify(const char *variables, size_t size, struct identity *i
         identity->rank_variable = string_copy(launcher->rank);
         identity->local_rank = local_rank < 0 ? NULL : string_format("%ld", local_rank);
         identity->world_size = MAX(world_size, 0);
-        identity->local_size = MAX(local_size, 0);
+        identity->local_size = local_size > 0
+                                   ? local_size
+                                   : MAX(number_of(variables, size, launcher->other_local_size), 0);
         return;
     }
 }

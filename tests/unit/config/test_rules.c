@@ -118,7 +118,8 @@ TEST(a_match_that_is_remembered_points_into_the_stack_at_hand)
         frames[i][0].offset = i / 3;
         frames[i][1] = native(serves ? "serve" : "work", "job");
         struct pattern_match matches[ROLE_COUNT];
-        stack_matcher_match(&matcher, &(struct stack){.frames = {frames[i], 2}}, matches);
+        stack_matcher_match(&matcher, &(struct process){0},
+                            &(struct stack){.frames = {frames[i], 2}}, matches);
         assert_ptr_equal(matches[ROLE_IDLE].frame, serves ? &frames[i][1] : NULL);
     }
 }

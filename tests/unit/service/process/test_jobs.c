@@ -96,6 +96,55 @@ TEST(a_pod_or_a_task_that_launches_ranks_is_none_itself)
     assert_true(process_is_rank(&table, table_find(&table, 11)));
 }
 
+TEST(torchrun_under_pyxis_is_no_rank_and_its_rank_0_is_one)
+{
+    AUTO(table_clear) struct table table = new_table();
+    add_rank(&table, 10, 1, "RANK", "0")->environment.local_rank = string_copy("0");
+    for (uint32_t i = 0; i < 2; i++) {
+        struct watched_process *rank = add_rank(&table, 11 + i, 10, "RANK", i ? "1" : "0");
+        rank->environment.local_rank = string_copy(rank->environment.rank);
+        rank->environment.local_size = 2;
+        rank->sample.leads_session = true;
+    }
+    assert_owned_string(job_of(&table, 11), "10 11 12");
+    assert_false(process_is_rank(&table, table_find(&table, 10)));
+    assert_true(process_is_rank(&table, table_find(&table, 11)));
+}
+
+/* Ranks 21 and 31, each under a wrapper of its own, and those under 10. */
+static struct table ranks_under_wrappers(const char *starter)
+{
+    struct table table = new_table();
+    add(&table, 10, 1, 0, false)->exe = string_copy(starter);
+    for (uint32_t wrapper = 20; wrapper <= 30; wrapper += 10) {
+        add(&table, wrapper, 10, USER, false)->exe = string_copy("/usr/bin/uv");
+        add_rank(&table, wrapper + 1, wrapper, "RANK", wrapper == 20 ? "0" : "1");
+    }
+    return table;
+}
+
+TEST(ranks_under_wrappers_are_bound_by_their_launcher_their_step_or_their_master)
+{
+    AUTO(table_clear)
+    struct table launched = ranks_under_wrappers("/usr/bin/hydra_pmi_proxy"),
+                 stepped = ranks_under_wrappers("/usr/bin/other"),
+                 met = ranks_under_wrappers("/usr/bin/other");
+    assert_owned_string(job_of(&launched, 21), "21 31");
+    assert_owned_string(job_of(&met, 21), "21");
+    for (uint32_t pid = 21; pid <= 31; pid += 10) {
+        table_find(&stepped, pid)->environment.job = string_copy("7");
+        table_find(&stepped, pid)->environment.step = string_copy("0");
+        table_find(&met, pid)->environment.rendezvous = string_copy("localhost:29500");
+    }
+    assert_owned_string(job_of(&stepped, 21), "21 31");
+    assert_owned_string(job_of(&met, 21), "21 31");
+
+    string_replace(&table_find(&stepped, 31)->environment.step, string_copy("1"));
+    assert_owned_string(job_of(&stepped, 21), "21");
+    table_find(&met, 31)->placement.container = string_copy("another");
+    assert_owned_string(job_of(&met, 21), "21");
+}
+
 TEST(each_kernel_of_a_notebook_server_is_a_job)
 {
     AUTO(table_clear) struct table table = new_table();
@@ -141,6 +190,9 @@ int main(void)
         cmocka_unit_test(ranks_join_through_a_launcher_that_is_no_job_and_through_scripts),
         cmocka_unit_test(a_batch_script_hands_out_no_rank),
         cmocka_unit_test(a_pod_or_a_task_that_launches_ranks_is_none_itself),
+        cmocka_unit_test(torchrun_under_pyxis_is_no_rank_and_its_rank_0_is_one),
+        cmocka_unit_test(
+            ranks_under_wrappers_are_bound_by_their_launcher_their_step_or_their_master),
         cmocka_unit_test(each_kernel_of_a_notebook_server_is_a_job),
         cmocka_unit_test(another_user_a_setuid_program_and_an_ignored_one_are_left_out),
         cmocka_unit_test(the_ancestors_of_the_daemon_join_nothing),

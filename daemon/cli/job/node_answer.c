@@ -1,0 +1,127 @@
+#include "cli/job/node_answer.h"
+
+#include <sys/random.h>
+#include <sys/utsname.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/hash.h"
+#include "cli/cli.h"
+#include "cli/whole_job.h"
+#include "config/config_files.h"
+#include "diagnose/ranks/place.h"
+
+#define TIME_BETWEEN_READINGS SECOND
+
+/* The service learns of a rank that has no variable only once it has read its process group. */
+static void keep_likely_ranks(struct job_members *members)
+{
+    const bool has_ranks =
+        members->rows.count && identity_is_rank(&members->rows.items[0]->identity);
+    bool has_all = false;
+    size_t ranks = 0;
+    VEC_FOREACH(row, &members->rows) {
+        ranks += identity_is_rank(&(*row)->identity);
+        has_all |= (*row)->identity.local_size && ranks >= (*row)->identity.local_size;
+    }
+    size_t kept = 0;
+    VEC_FOREACH(row, &members->rows)
+        if (has_ranks && has_all ? identity_is_rank(&(*row)->identity) : (*row)->is_job)
+            members->rows.items[kept++] = *row;
+    members->rows.count = kept;
+}
+
+static uint64_t wait_of(const struct process *process)
+{
+    const struct thread *thread = process_find_thread(process, process->place.tid);
+    uint64_t longest =
+        thread && process->place.call && thread->motion == MOTION_BLOCKED ? thread->motion_ms : 0;
+    VEC_FOREACH(group, &process->groups)
+        VEC_FOREACH(call, &group->collectives)
+            longest = MAX(longest, call->age_us / MILLISECOND);
+    return longest;
+}
+
+/* A wrapper has the number of the rank that it has started, and none of its groups. */
+static bool is_wrapper(const struct process *process, const struct job_dump *dump)
+{
+    VEC_FOREACH(other, &dump->processes)
+        if (other->groups.count && !process->groups.count &&
+            string_equals(other->identity.rank, process->identity.rank))
+            return true;
+    return false;
+}
+
+static void read_ranks(const struct job_members *members, const struct stack_patterns *rules,
+                       bool full, struct sightings *seen, string_list *remarks)
+{
+    AUTO(job_dump_clear) struct job_dump dump = {0};
+    struct stack_matcher matcher = {rules};
+    job_dump_read(members, DUMP_BRIEF, &dump);
+    VEC_FOREACH(remark, &dump.remarks)
+        string_list_add(remarks, string_copy(*remark));
+    VEC_FOREACH(process, &dump.processes) {
+        const size_t count = seen->ranks.count;
+        if (is_wrapper(process, &dump))
+            continue;
+        rank_place_find(process, &matcher, &process->place);
+        sightings_add(seen, &(struct incident){.processes = {process, 1}}, full);
+        if (seen->ranks.count > count)
+            seen->ranks.items[count].waited_ms = wait_of(process);
+    }
+}
+
+/* 0 for a rank that has no counters. */
+static uint64_t digest_of_counters(const struct sighting *rank)
+{
+    uint64_t digest = 0;
+    VEC_FOREACH(group, &rank->groups)
+        digest += group->has_enqueued
+                      ? hash_number(hash_number(HASH_START, group->enqueued), group->completed)
+                      : 0;
+    return digest;
+}
+
+static bool has_moved(const struct sighting *rank, const struct sightings *earlier)
+{
+    VEC_FOREACH(before, &earlier->ranks) {
+        if (before->pid != rank->pid)
+            continue;
+        if (digest_of_counters(before) && digest_of_counters(rank))
+            return digest_of_counters(before) != digest_of_counters(rank);
+        return before->place.call && before->position != rank->position;
+    }
+    return false;
+}
+
+int node_answer_print(const char *job, bool full)
+{
+    AUTO(job_members_clear) struct job_members members = {0};
+    if (job_members_find(job, true, &members) < 0)
+        return EXIT_FAILURE;
+    struct utsname system;
+    uname(&system);
+    struct node_answer answer = {string_copy(getenv("SLURMD_NODENAME") ?: system.nodename),
+                                 members.rows.count ? members.rows.items[0]->uid : 0,
+                                 members.rows.count};
+    AUTO(config_clear) struct config config = {0};
+    free(config_load(&(struct config_source){0}, &config));
+    keep_likely_ranks(&members);
+
+    AUTO(sightings_clear) struct sightings earlier = {0}, later = {0};
+    read_ranks(&members, &config.rules, full, &earlier, &answer.remarks);
+    if (earlier.ranks.count) {
+        usleep(TIME_BETWEEN_READINGS);
+        read_ranks(&members, &config.rules, full, &later, &answer.remarks);
+    }
+    VEC_FOREACH(rank, &later.ranks) {
+        rank->has_moved = has_moved(rank, &earlier);
+        VEC_PUSH(&answer.ranks, TAKE(*rank));
+    }
+    uint64_t sender = clock_realtime();
+    AUTO_TEXT struct text lines = {0};
+    (void)!getrandom(&sender, sizeof(sender), 0);
+    node_answer_encode(&answer, sender, &lines);
+    schema_clear(&node_answer_schema, &answer);
+    return cli_print(lines.data);
+}
