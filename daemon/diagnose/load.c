@@ -17,8 +17,8 @@ static const char routine_libraries[] =
 /* UCX tries each of its modules, and libibverbs two paths for each provider. What these lack means
  * nothing either. */
 static const char probed_modules[] = "libuc[tms]_*|libucx_*|lib*-rdmav*.so";
-/* Missing plugins of NCCL can explain a slow or stuck network. Ray and others ask for NVML to learn
- * whether the node has GPUs. */
+/* A plugin of NCCL's that is broken, or was asked for by name, can explain a stuck network. Ray and
+ * others ask for NVML to learn whether the node has GPUs. */
 static const char optional_libraries[] = "libnccl-*|librccl-*|libnvidia-ml.so*";
 
 bool diagnose_is_optional_load(const char *library)
@@ -40,12 +40,22 @@ bool diagnose_is_gpu_load(const char *library, const char *reason)
            (is_gpu_library(library) || is_gpu_library(object));
 }
 
+/* NCCL asks for one plugin of each kind, and most nodes have none. */
+static bool is_absent_plugin(const struct failed_load *load)
+{
+    return string_matches(load->library, "lib[nr]ccl-*.so") &&
+           !string_matches(load->library, "*-*-*") &&
+           string_starts_with(load->reason, load->library) &&
+           string_ends_with(load->reason, "No such file or directory");
+}
+
 void diagnose_drop_routine_loads(struct process *process)
 {
     for (size_t i = process->failed_loads.count; i-- > 0;) {
         struct failed_load *load = &process->failed_loads.items[i];
         const char *name = path_base_name(load->library);
-        if ((string_matches(name, routine_libraries) || string_matches(name, probed_modules)) &&
+        if ((string_matches(name, routine_libraries) || string_matches(name, probed_modules) ||
+             is_absent_plugin(load)) &&
             !diagnose_is_gpu_load(load->library, string_or(load->reason, ""))) {
             schema_clear(&failed_load_schema, load);
             VEC_REMOVE(&process->failed_loads, i);

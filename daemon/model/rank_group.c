@@ -27,8 +27,11 @@ static const struct field rank_group_fields[] = {
 DEFINE_SCHEMA(rank_group);
 
 static const struct field rank_place_fields[] = {
-    FIELD(rank_place, tid, U32),         FIELD(rank_place, call, STRING),
-    FIELD(rank_place, is_on_gpu, BOOL),  FIELD(rank_place, is_at_rendezvous, BOOL),
+    FIELD(rank_place, tid, U32),
+    FIELD(rank_place, call, STRING),
+    FIELD(rank_place, depth, U32),
+    FIELD(rank_place, is_on_gpu, BOOL),
+    FIELD(rank_place, is_at_rendezvous, BOOL),
     FIELD(rank_place, is_leaving, BOOL),
 };
 DEFINE_SCHEMA(rank_place);

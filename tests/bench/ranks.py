@@ -1,4 +1,5 @@
-"""`mlmon job` over generated journals, one file for each host of 8 ranks."""
+"""`mlmon job` over generated journals and live answers, one of each for each host of 8 ranks."""
+import itertools
 import json
 import subprocess
 
@@ -10,6 +11,8 @@ WORLD_SIZE = 4096
 RANKS_A_HOST = 8
 RUNS = 5
 SCREEN_LINES = 24
+LIVE_FRAMES = 40
+PIECE_SIZE = 900
 
 
 def native(name, count, **more):
@@ -60,6 +63,40 @@ def entry(node, world_size, stuck):
     return "".join(f"{name}={value}\n" for name, value in fields.items()).encode() + b"\n"
 
 
+def answer(node, stuck):
+    """As `mlmon job --live --this-node` prints it."""
+    ranks = []
+    for rank in range(node * RANKS_A_HOST, (node + 1) * RANKS_A_HOST):
+        groups = process(rank, WORLD_SIZE, rank == stuck)["groups"]
+        launches = [{"backend": "nccl", "name": f"{number:016x}", "size": WORLD_SIZE, "enqueued": 20,
+                     "has_enqueued": True, "launches": "all_reduce 20"} for number in (0, 1)]
+        last = "load_shard" if rank == stuck else "item"
+        ranks.append({"rank": str(rank), "rank_number": rank, "pid": 1000 + rank % RANKS_A_HOST,
+                      "world_size": WORLD_SIZE, "groups": groups + launches, "waited_ms": 90000,
+                      "place": {"tid": 1000, "is_on_gpu": rank != stuck}, "look": last,
+                      "frames": [f"forward{depth} (modeling_llama.py:{depth})"
+                                 for depth in range(LIVE_FRAMES)] + [last]})
+    text = json.dumps({"host": f"node{node}", "uid": 1000, "process_count": 9, "ranks": ranks})
+    pieces = [text[start:start + PIECE_SIZE] for start in range(0, len(text), PIECE_SIZE)]
+    return [f"node{node}: mlmon-live {node:x} {index} {len(pieces)} |{piece}|\n"
+            for index, piece in enumerate(pieces)]
+
+
+def measure_live(stuck, odd):
+    hosts = WORLD_SIZE // RANKS_A_HOST
+    answers = [answer(node, stuck) for node in range(hosts)]
+    with open("answers", "w") as file:
+        for lines in itertools.zip_longest(*answers, fillvalue=""):
+            file.writelines(lines)
+    command = [bed.MLMON, "job", "8841", "--live", "--hosts", f"node[0-{hosts - 1}]",
+               "--via", "cat answers; :"]
+    text = stage.run(*command)
+    assert f"answers of {WORLD_SIZE} of" in text and "No answer" not in text, text
+    seconds = [stage.seconds_of(*command, saying=odd) for _ in range(RUNS)]
+    figures.row("`job --live` over the answers of 4,096 ranks", figures.show(seconds, "s"), "",
+                "2 s", figures.median(seconds) < 2)
+
+
 def measure():
     stage.need(str(journal_remote.REMOTE))
     stuck = WORLD_SIZE * 2 // 3
@@ -68,9 +105,10 @@ def measure():
                        input=entry(node, WORLD_SIZE, stuck), check=True, stderr=subprocess.DEVNULL)
     command = [bed.MLMON, "job", "8841", "-D", "."]
     text = stage.run(*command)
-    assert f"records of {WORLD_SIZE} of" in text and f"{WORLD_SIZE - 1} ranks wait for it" in text
+    assert f"records of {WORLD_SIZE} of" in text and f"{WORLD_SIZE - 1} other ranks wait" in text
     assert len(text.splitlines()) <= SCREEN_LINES, text
     odd = f"Odd:       rank {stuck} on node{stuck // RANKS_A_HOST},"
     seconds = [stage.seconds_of(*command, saying=odd) for _ in range(RUNS)]
     figures.row("`job` over 4,096 ranks on 512 hosts", figures.show(seconds, "s"), "", "2 s",
                 figures.median(seconds) < 2)
+    measure_live(stuck, odd)

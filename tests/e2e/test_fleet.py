@@ -73,7 +73,7 @@ def test_job_names_the_stuck_rank_and_its_host(jobs, mlmon, workdir):
     text = run("job", 8841)
     print(text)
     assert "Odd:       rank 2 on beta," in text
-    assert "it has not entered all_reduce 2 of group 0; 2 ranks wait for it" in text
+    assert "has not come to all_reduce 2 of group 0, in which 2 other ranks wait" in text
     assert len([found for found in json.loads(run("list", "--json"))
                 if found["priority"] <= ALARM]) in (1, 2)
     job = json.loads(run("job", 8841, "--json"))

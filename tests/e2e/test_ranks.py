@@ -79,3 +79,45 @@ def test_mpirun(daemon, journal, jobs, workdir):
                "--mca", "oob_tcp_if_include", "lo", "-n", 3, bed.PYTHON, "job.py").ready()
 
     assert_blames_rank_1(daemon, journal, "MPI_Barrier")
+
+
+LATE_JOB = """
+import datetime, os, time, torch, torch.distributed as dist
+dist.init_process_group("gloo")
+group = dist.new_group(timeout=datetime.timedelta(seconds=int(os.environ["TIMEOUT"])))
+def save_checkpoint():
+    print("READY")
+    time.sleep(1200)
+dist.barrier()
+if dist.get_rank() == 1:
+    save_checkpoint()
+dist.all_reduce(torch.ones(4), group=group)
+"""
+
+
+def start_late_job(jobs, workdir, timeout):
+    (workdir / "job.py").write_text(LATE_JOB)
+    for rank in "012":
+        jobs.start(bed.ML_PYTHON, "job.py",
+                   env={"GLOO_SOCKET_IFNAME": "lo", "MASTER_ADDR": "127.0.0.1", "RANK": rank,
+                        "MASTER_PORT": "29500", "WORLD_SIZE": "3", "TIMEOUT": str(timeout)})
+
+
+@pytest.mark.needs("ML_PYTHON")
+def test_a_timeout_names_the_rank_that_was_late(start_daemon, journal, jobs, workdir):
+    start_daemon("--hang-after", "1h")
+    start_late_job(jobs, workdir, 10)
+
+    error = journal.wait_for("exception")
+    assert error["MLMON_CAUSE"] == "collective-error"
+    assert error.report["why"].startswith("all_reduce timed out after 10s; rank 1 (pid ")
+    assert error.report["look"].startswith("save_checkpoint")
+
+
+@pytest.mark.needs("ML_PYTHON")
+def test_a_sleep_that_outlasts_the_groups_own_timeout_is_a_hang(daemon, journal, jobs, workdir):
+    start_late_job(jobs, workdir, 900)
+
+    alarm = journal.wait_for_alarm()
+    assert (alarm["MLMON_CAUSE"], alarm["MLMON_RANK"]) == ("rank-absent", "1")
+    assert [group["timeout_ms"] for group in alarm.process["groups"]] == [1_800_000, 900_000]

@@ -1,6 +1,7 @@
-"""The package and its hooks under a real Slurm, in a guest that is a cluster of one node.
+"""The package and its hooks under a real Slurm, in a guest.
 
-The nodes of the partition `spare` have no slurmd: they are only there to be drained.
+The guest itself is the node of the partition `batch`. The two nodes of `pair` are namespaces in it,
+each with its own slurmd and mlmon. The nodes of `spare` have no slurmd: they are only there to be drained.
 """
 import json
 import re
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import bed
 from harness.waiting import wait_until
 
 pytestmark = [pytest.mark.guest, pytest.mark.package]
@@ -42,6 +44,9 @@ Epilog={SHARE}/hooks/slurm-epilog
 NodeName=testnode NodeAddr=127.0.0.1 CPUs=8
 SlurmdTimeout=0
 NodeName=spare[1-20] NodeAddr=127.0.0.[2-21]
+NodeName=left NodeAddr=127.0.0.1 Port=6820 CPUs=2
+NodeName=right NodeAddr=127.0.0.1 Port=6821 CPUs=2
+PartitionName=pair Nodes=left,right
 PartitionName=spare Nodes=spare[1-20]
 PartitionName=batch Nodes=testnode Default=YES
 PartitionName=debug Nodes=testnode
@@ -85,6 +90,16 @@ train()
 """
 
 
+# A slurmd in a PID namespace cannot ask systemd for a cgroup, so these track their jobs by procfs.
+NODE = """
+hostname "$0"
+mount -t tmpfs -o mode=755 tmpfs /run/mlmon
+mount -t tmpfs tmpfs /var/lib/slurm/slurmd
+mlmon daemon &
+SLURM_CONF=/etc/slurm/pair/slurm.conf slurmd -D -N "$0"
+"""
+
+
 def run(*argv, check=True, **options):
     result = subprocess.run([str(word) for word in argv], capture_output=True, text=True, **options)
     assert not (check and result.returncode), f"{argv} failed:\n{result.stderr}"
@@ -121,7 +136,7 @@ def cluster():
     run("useradd", "--create-home", "--uid", UID, "owner")
     (HOME / "train.py").write_text(TRAIN)
     (HOME / "work.py").write_text(WORK)
-    Path("/etc/hosts").write_text("127.0.0.1 localhost testnode\n")
+    Path("/etc/hosts").write_text("127.0.0.1 localhost testnode left right\n")
     Path("/etc/slurm/slurm.conf").write_text(SLURM_CONF)
     Path("/etc/slurm/cgroup.conf").write_text("CgroupPlugin=cgroup/v2\n")
     # Slurm resolves no address on a host that has only its loopback.
@@ -301,3 +316,44 @@ def test_shipped_incidents_are_read_whole():
 
     for verb in ("list", "show", "job"):
         assert run("mlmon", verb, "--file", SHIPPED) == run("mlmon", verb)
+
+
+@pytest.fixture
+def pair():
+    configure()
+    folder = Path("/etc/slurm/pair")
+    folder.mkdir()
+    (folder / "slurm.conf").write_text(SLURM_CONF.replace("proctrack/cgroup", "proctrack/linuxproc")
+                                       .replace("slurmd.pid", "slurmd-%n.pid"))
+    (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
+    run("cp", *bed.TESTS.glob("e2e/python_jobs/ring.*"), folder)
+    Path("/etc/mlmon/mlmon.conf.d/ring.conf").write_text(f"rules = {folder}/ring.rules\n")
+    for node in ("left", "right"):
+        run("systemd-run", f"--unit={node}", "--property=KillSignal=SIGKILL", "unshare", "--mount", "--pid", "--uts", "--fork",
+            "--mount-proc", "sh", "-c", NODE, node)
+    wait_until(lambda: run("sinfo", "-h", "-ppair", "-o%T %D") == "idle 2\n", "two idle nodes")
+    yield folder
+    print(run("journalctl", "-n30", "-ocat", "-uleft", "-uright"))
+    run("systemctl", "thaw", "right", check=False)
+
+
+def test_live_names_the_culprit_on_the_other_node_and_that_node_once_it_is_frozen(pair):
+    job = submit(f"srun python3 {pair}/ring.py 1", "--partition=pair", "--nodes=2", "--ntasks=2")
+    wait_until(lambda: output_of(job).count("READY") == 2, "both ranks")
+    [init] = Path("/proc/{0}/task/{0}/children".format(
+        run("systemctl", "show", "--value", "--property=MainPID", "left").strip())).read_text().split()
+
+    def ask_on_left(uid, timeout):
+        return run("nsenter", f"--target={init}", "--mount", "--pid", "--uts", f"--setuid={uid}",
+                   f"--setgid={uid}", "mlmon", "job", job, "--live", f"--timeout={timeout}", check=False)
+
+    wait_until(lambda: "2 of 2 ranks" in ask_on_left(UID, "2m"), "both daemons to know their rank")
+    for uid in (UID, 0):
+        text = ask_on_left(uid, "2m")
+        print(text)
+        assert re.search(r"^Odd: +rank 1 on right, .*\nWhy: .*all_reduce.*\nLook: +load_shard \(ring", text, re.M)
+
+    run("systemctl", "freeze", "right")
+    text = ask_on_left(UID, "40s")
+    print(text)
+    assert "1 of 2 ranks" in text and "\nNo answer: right\n" in text

@@ -95,3 +95,16 @@ void node_answers_decode(char *output, answer_list *answers, string_list *chatte
         text_clear(&each->json);
     VEC_FREE(&arriving);
 }
+
+void node_answer_give_ranks(struct node_answer *answer, uint64_t time_us,
+                            struct sightings *sightings)
+{
+    VEC_FOREACH(rank, &answer->ranks) {
+        if (rank->rank_number >= MAX_RANKS || rank->world_size > MAX_RANKS)
+            continue;
+        struct sighting *taken = VEC_PUSH(&sightings->ranks, TAKE(*rank));
+        string_replace(&taken->host, string_copy(answer->host));
+        string_replace(&taken->id, NULL);
+        taken->time_us = time_us;
+    }
+}

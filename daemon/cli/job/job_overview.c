@@ -68,12 +68,13 @@ static bool is_of_step(const struct job_overview *job, const struct sighting *si
     return string_same(sighting->step, job->step);
 }
 
-/* Each step numbers its ranks from 0 again. */
+/* Each step numbers its ranks from 0 again. Of steps that were seen at once, the largest counts. */
 static void choose_step(struct job_overview *job, const struct sightings *sightings)
 {
     const struct sighting *latest = sightings->ranks.items;
     VEC_FOREACH(sighting, &sightings->ranks)
-        if (sighting->time_us > latest->time_us)
+        if ((COMPARE(sighting->time_us, latest->time_us)
+                 ?: COMPARE(sighting->world_size, latest->world_size)) > 0)
             latest = sighting;
     if (!latest)
         return;

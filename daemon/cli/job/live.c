@@ -18,7 +18,7 @@
 struct inquiry {
     const char *id;
     bool full;
-    uint64_t timeout;
+    uint64_t timeout, asked_at;
     string_list hosts; /* that have yet to answer */
     answer_list answers;
     string_list chatter; /* what the commands said besides */
@@ -196,9 +196,8 @@ static void ask_through_shell(struct inquiry *inquiry, const char *via)
     ask(inquiry, &commands);
 }
 
-/* A node is trusted no more than its job. */
-static bool take_answer(struct node_answer *answer, struct job_overview *job,
-                        struct sightings *sightings, bool is_first)
+static bool take_answer(const struct inquiry *inquiry, struct node_answer *answer,
+                        struct job_overview *job, struct sightings *sightings, bool is_first)
 {
     if (!is_first && answer->uid != job->uid) {
         log_error("uids %u and %u both have a job '%s': ask as its owner", job->uid, answer->uid,
@@ -206,15 +205,7 @@ static bool take_answer(struct node_answer *answer, struct job_overview *job,
         return false;
     }
     job->uid = answer->uid;
-    VEC_FOREACH(rank, &answer->ranks) {
-        if (rank->rank_number >= MAX_RANKS || rank->world_size > MAX_RANKS)
-            continue;
-        struct sighting *taken = VEC_PUSH(&sightings->ranks, TAKE(*rank));
-        string_replace(&taken->host, string_copy(answer->host));
-        string_replace(&taken->id, NULL);
-        /* Of a job's steps, the one with the most ranks then counts as the latest. */
-        taken->time_us = taken->world_size;
-    }
+    node_answer_give_ranks(answer, inquiry->asked_at, sightings);
     VEC_FOREACH(remark, &answer->remarks)
         if (job->remarks.count < MAX_REMARKS)
             VEC_PUSH(&job->remarks, string_format("%s: %s", answer->host, *remark));
@@ -225,7 +216,7 @@ bool live_ask(const struct live_options *options, bool full, struct job_overview
               struct sightings *sightings)
 {
     AUTO(inquiry_clear)
-    struct inquiry inquiry = {job->id, full, options->timeout ?: DEFAULT_TIMEOUT};
+    struct inquiry inquiry = {job->id, full, options->timeout ?: DEFAULT_TIMEOUT, clock_realtime()};
     const char *error = options->hosts ? host_list_expand(options->hosts, &inquiry.hosts) : NULL;
     if (error) {
         log_error("--hosts: %s", error);
@@ -247,7 +238,7 @@ bool live_ask(const struct live_options *options, bool full, struct job_overview
 
     size_t nodes = 0;
     VEC_FOREACH(answer, &inquiry.answers)
-        if (answer->process_count && !take_answer(answer, job, sightings, nodes++ == 0))
+        if (answer->process_count && !take_answer(&inquiry, answer, job, sightings, nodes++ == 0))
             return false;
     const char *advice =
         "only this node was asked, since Slurm runs no single job of that id: see --via";

@@ -26,3 +26,7 @@ void node_answer_encode(const struct node_answer *answer, uint64_t sender, struc
 /* Appends the whole answers in a command's output, and the first few of its other lines to
  * `chatter`. Overwrites the output. */
 void node_answers_decode(char *output, answer_list *answers, string_list *chatter);
+
+/* Moves those that can be believed. */
+void node_answer_give_ranks(struct node_answer *answer, uint64_t time_us,
+                            struct sightings *sightings);

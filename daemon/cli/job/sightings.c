@@ -96,6 +96,21 @@ static void add_frames(struct sighting *sighting, const struct stack *stack, boo
     }
 }
 
+/* The backward thread has none of the job's code, and a spinner's place inside its call says
+ * nothing. */
+static char *look_at(const struct process *process, const struct stack *stack)
+{
+    const struct stack *main = process_main_stack(process);
+    if (!stack_innermost_python(stack, false) && stack_innermost_python(main, false))
+        return stack_look_from_script(main);
+    const bool is_in_call =
+        stack == process_stack_of(process, process_find_thread(process, process->place.tid)) &&
+        process->place.depth < stack->frames.count;
+    const struct stack outer =
+        stack_from(stack, is_in_call ? stack->frames.items + process->place.depth : NULL);
+    return stack_look_from_script(&outer);
+}
+
 static struct sighting sighting_of(const struct incident *incident, const struct process *process,
                                    bool is_blamed)
 {
@@ -157,11 +172,7 @@ void sightings_add(struct sightings *sightings, const struct incident *incident,
         sighting.rank_number = rank;
         const struct stack *stack = telling_stack(incident, process);
         add_frames(&sighting, stack, full);
-        sighting.look = stack_look_from_script(
-            stack_innermost_python(stack, false) ||
-                    !stack_innermost_python(process_main_stack(process), false)
-                ? stack
-                : process_main_stack(process));
+        sighting.look = look_at(process, stack);
         schema_copy(&rank_place_schema, &process->place, &sighting.place);
         VEC_FOREACH(group, &process->groups)
             schema_copy(&rank_group_schema, group,

@@ -8,7 +8,8 @@
 #define RANGES_SHOWN 8
 #define MAX_STEPS 64 /* from one group's wait to the next */
 #define MAX_CALLS 32 /* different ones */
-#define SWITCH_ON_RECORDER "with TORCH_FR_BUFFER_SIZE=2000 in the job's environment, "
+#define SWITCH_ON_RECORDER                                                                         \
+    "set TORCH_FR_BUFFER_SIZE=2000 (in older PyTorch, TORCH_NCCL_TRACE_BUFFER_SIZE)."
 
 int compare_rank_numbers(const void *left, const void *right)
 {
@@ -77,7 +78,7 @@ static struct rank_verdict tell_dispute(const struct rank *rank)
     AUTO_FREE char *next = string_format(
         "restart the job; look for a branch that only some ranks take, or for tensors whose sizes "
         "differ.%s",
-        needs_recorder ? " Next time, " SWITCH_ON_RECORDER "the line of that call is named." : "");
+        needs_recorder ? " To see the line of that call, " SWITCH_ON_RECORDER : "");
     return blame(rank, "collective-mismatch", &why, next);
 }
 
@@ -250,8 +251,7 @@ static struct rank_verdict find_all_entered(const struct ranks *ranks, const str
     if (all.known < all.entered) {
         text_add(&why, ", but the counters do not show whether each made the same call");
         return blame_none(waiter, "collective-unknown", &why,
-                          "restart the job; " SWITCH_ON_RECORDER
-                          "the next report compares their calls.");
+                          "restart the job. To have their calls compared, " SWITCH_ON_RECORDER);
     }
     text_add(&why, all.finished ? ", and it does not finish on " : ", and it does not finish");
     if (all.finished)

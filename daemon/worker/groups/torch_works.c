@@ -64,14 +64,16 @@ static uint64_t find_list(const struct backend *backend)
     return 0;
 }
 
-/* The job may have a time namespace, so its start is known only to be a plausible one. */
-static bool read_timing(struct memory *memory, uint64_t work, struct timing *timing)
+/* The search begins after a weak pointer, two names and a device, whose unused bytes could pass for
+ * anything. */
+static bool read_timing(const struct backend *backend, uint64_t work, struct timing *timing)
 {
-    for (uint64_t at = work + END_OF_WORK; at < work + LARGEST_WORK; at += WORD)
-        if (memory_read(memory, at, timing, sizeof(*timing)) && timing->timeout_ms >= 100 &&
+    for (uint64_t at = work + END_OF_WORK + 3 * WORD + 2ULL * backend->string_size;
+         at < work + LARGEST_WORK; at += WORD)
+        if (memory_read(backend->memory, at, timing, sizeof(*timing)) &&
             timing->timeout_ms <= LONGEST_TIMEOUT_MS &&
             timing->extra_timeout_ms < timing->timeout_ms && timing->started_ns / 1000 > SECOND &&
-            timing->number <= UINT32_MAX)
+            timing->number && timing->number <= UINT32_MAX)
             return true;
     return false;
 }
@@ -87,7 +89,7 @@ bool torch_works_read(const struct backend *backend, struct rank_group *group)
         const uint64_t work = node + 2 * WORD;
         const uint8_t type = cxx_half_word(memory, work + TYPE);
         struct timing timing;
-        if (!read_timing(memory, work, &timing))
+        if (!read_timing(backend, work, &timing))
             return false;
         if (type < ARRAY_SIZE(names) &&
             (!names[type] || (type == TYPE_COALESCED && timing.is_point_to_point)))

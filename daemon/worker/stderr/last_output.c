@@ -24,10 +24,11 @@ static const char routine_lines[] =
     "*MPI_Abort*|*MPI_ABORT*|Exception ignored *";
 static const char error_lines[] = "*error*|*fatal*|*fail*|*cannot *|*can't *|*invalid*|*abort*";
 
-/* Python's faulthandler repeats the stacks, at a length that would push out the job's own words. */
+/* Python's faulthandler and PyTorch's errors repeat the stacks, at a length that would push out the
+ * job's own words. */
 static const char stack_dump_lines[] =
     "*(most recent call first):|  File \"*\", line *[0-9?] in *|  Binary file \"*|"
-    "  <no Python frame>|  Garbage-collecting|  ...|Extension modules: *";
+    "  <no Python frame>|  Garbage-collecting|  ...|Extension modules: *|frame #[0-9]*: *";
 
 static uint64_t age_of(const struct stderr_line *line, uint64_t now_ns)
 {

@@ -82,7 +82,8 @@ TEST(the_first_to_fail_is_odd_and_the_latest_stack_is_shown)
     assert_contains(text, "Odd:       rank 1 on b, pid 40. mlmon show 2\n");
     assert_contains(text, "First:     hang (lock-cycle)");
     assert_contains(text, "cleanup");
-    assert_lacks(text, "load");
+    assert_contains(text, "Look:      load\n");
+    assert_lacks(strstr(text, "Stacks"), "load");
 }
 
 TEST(a_rank_that_times_out_is_not_blamed)

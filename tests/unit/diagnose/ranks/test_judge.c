@@ -131,7 +131,8 @@ TEST(the_hardware_is_suspected_only_if_every_call_is_known)
     assert_judged(&known,
                   "collective-stuck -: all 4 ranks have entered all_reduce 9*GPU or the network*");
     enqueue(&unnamed, "01230123", 0, NULL, 0);
-    assert_judged(&unnamed, "collective-unknown -*; restart the job; with TORCH_FR_BUFFER_SIZE*");
+    assert_judged(&unnamed,
+                  "collective-unknown -*; restart the job. To have * set TORCH_FR_BUFFER_SIZE*");
     enqueue(&unread, "012", 0, "all_reduce", 64);
     unread.groups[3].items->has_enqueued = false;
     assert_judged(&unread, "waiting-on-peers -*");
