@@ -71,9 +71,9 @@ _mlmon() {
     --gpu-time-by) _mlmon_offer -W 'cause user host job' ;;
     -S | --since | -U | --until) _mlmon_offer -W 'today yesterday' ;;
     --admin-group) _mlmon_offer -g ;;
-    --host) _mlmon_offer -A hostname ;;
+    --host | --hosts) _mlmon_offer -A hostname ;;
     --kind) _mlmon_offer -W 'hang crash exception exit kill load-failure gpu-error node-error recovered ended' ;;
-    --on-incident | --on-lasting-hang) _mlmon_offer -c ;;
+    --on-incident | --on-lasting-hang | --via) _mlmon_offer -c ;;
     --user) _mlmon_offer -u ;;
     --job) [[ $verb != dump ]] || _mlmon_offer_pids ;;
     -n | --count | --for | --*-after | --*timeout) ;;

@@ -103,7 +103,9 @@ def test_a_node_that_does_not_answer_is_named(start_hosts, ask, jobs):
     jobs.run("./enter", "beta", "kill -STOP $(cat /run/daemon.pid)", check=True)
 
     def answer():
-        result = ask("--hosts", "alpha,beta", "--via", "./enter {}", "--timeout", "5s", "--json")
+        # Root would read the ranks without the service.
+        result = ask("--hosts", "alpha,beta", "--via", "./enter {}", "--timeout", "5s", "--json",
+                     env=AS_OWNER)
         job = json.loads(result.stdout or "{}")
         return job.get("rank_count") == 2 and job
 
