@@ -4,8 +4,9 @@
 # asked pkg-config and looked for tools before they were there.
 
 .PHONY: test test-unit test-e2e test-pythons test-vm test-package test-dist test-vm-briefly
-.PHONY: test-slow test-blind test-slurm lint format demo
+.PHONY: test-slow test-fake-gpu test-gpu test-blind test-slurm lint format demo
 .PHONY: run-unit run-e2e run-pythons run-vm run-package run-slurm run-dist-in-guest run-demo
+.PHONY: run-gpu
 
 INSTALL_PACKAGES := packaging/install-packages
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -29,7 +30,20 @@ test-e2e:
 	@$(MAKE) $(SUBMAKE_FLAGS) run-e2e $(if $(PYTEST_ARGS),,PYTEST_ARGS="-m 'not slow'")
 
 test-slow:
-	@ML_PYTHON="$$(tests/find-ml-python)" $(MAKE) --no-print-directory test-e2e PYTEST_ARGS="-m slow"
+	@ML_PYTHON="$$(tests/find-ml-python)" $(MAKE) --no-print-directory test-e2e \
+		PYTEST_ARGS="-m 'slow and not gpu'"
+	@$(MAKE) --no-print-directory test-fake-gpu
+
+# One case at a time, since each has several ranks that spin.
+test-fake-gpu:
+	@NCCL_PYTHON="$$(tests/find-python nccl)" CUDA_PYTHON= SANDBOXES=1 \
+		$(MAKE) --no-print-directory test-e2e PYTEST_ARGS="-m gpu $(PYTEST_ARGS)"
+
+# Without the test packages it can still try the readers.
+test-gpu:
+	@$(INSTALL_PACKAGES) build
+	-@$(INSTALL_PACKAGES) test
+	@$(MAKE) $(SUBMAKE_FLAGS) run-gpu
 
 test-blind:
 	@ML_PYTHON="$$(tests/find-ml-python)" FRAMEWORKS_PYTHON="$$(tests/find-python frameworks)" \
@@ -100,6 +114,9 @@ run-e2e: $(BUILD)/mlmon test-programs
 		tests/conda-environment glibc-$$version sysroot_linux-64=$$version; done)" \
 		PROMETHEUS="$$(tests/find-prometheus)" BUILD=$(BUILD) tests/e2e/run $(PYTEST_ARGS)
 
+run-gpu: $(BUILD)/mlmon $(BUILD)/tests/programs/deadlock $(if $(filter fake,$(GPU)),test-programs)
+	@BUILD=$(BUILD) tests/gpu/run $(PYTEST_ARGS)
+
 run-pythons: $(BUILD)/mlmon test-programs
 	PYTHONS="$$(tests/pythons/find $(PYTHON_VERSIONS))" BUILD=$(BUILD) \
 		tests/e2e/run test_python_versions.py $(PYTEST_ARGS)
@@ -124,6 +141,7 @@ run-demo: $(BUILD)/mlmon
 	@BUILD=$(BUILD) tests/demo/run
 
 include tests/programs.mk
+include tests/fake-gpu/fake-gpu.mk
 include tests/fuzz/fuzz.mk
 include tests/soak/soak.mk
 include tests/bench/bench.mk

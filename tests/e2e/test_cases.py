@@ -36,6 +36,7 @@ CHECKS = {
         name in [function.rpartition(".")[2] for function in incident.functions("python")],
     "report": lambda incident, pattern: re.search(pattern, incident["MLMON_REPORT"]),
     "says": lambda incident, pattern: re.search(pattern, summary(incident), re.IGNORECASE),
+    "never": lambda incident, pattern: not re.search(pattern, summary(incident), re.IGNORECASE),
     "confidence": lambda incident, least:
         CONFIDENCE.index(incident["MLMON_CONFIDENCE"]) >= CONFIDENCE.index(least),
 }
@@ -55,7 +56,9 @@ def read_cases():
     for path in sorted(CASES.rglob("case.ini")):
         case = configparser.ConfigParser(interpolation=None)
         case.read(path)
-        marks = [pytest.mark.needs(*split(case["job"].get("needs", "")))]
+        needs = split(case["job"].get("needs", ""))
+        marks = [pytest.mark.needs(*needs)]
+        marks += [pytest.mark.gpu, pytest.mark.slow] if bed.GPU_NEEDS & set(needs) else []
         marks += [getattr(pytest.mark, marker) for marker in ("core", "guest")
                   if case["job"].getboolean(marker)]
         name = str(path.parent.relative_to(CASES))
@@ -65,8 +68,8 @@ def read_cases():
 
 @pytest.mark.parametrize("name, setup, expect", list(read_cases()))
 def test_case(name, setup, expect, start_daemon, journal, jobs, workdir, tmp_path):
-    stall_after = ["--stall-after", setup["stall-after"]] if "stall-after" in setup else []
-    daemon = start_daemon(*SETTINGS, *stall_after, env={"MLMON_RECORD": str(tmp_path)})
+    limits = [f"--{key}={setup[key]}" for key in ("hang-after", "stall-after") if key in setup]
+    daemon = start_daemon(*SETTINGS, *limits, env={"MLMON_RECORD": str(tmp_path)})
     for folder in (CASES / name, bed.BUILD / "tests/cases" / name):
         if folder.exists():
             shutil.copytree(folder, workdir, dirs_exist_ok=True)
@@ -78,14 +81,13 @@ def test_case(name, setup, expect, start_daemon, journal, jobs, workdir, tmp_pat
     scheduler = {} if setup.get("batch") == "no" else {"SLURM_JOB_ID": "8841"}
     job = jobs.start("bash", "-c", command,
                      env={**scheduler,
-                          "PYTHON": bed.PYTHON, "SUPPORT": SUPPORT, "PYTHONPATH": SUPPORT,
-                          "SUPPORT_BUILD": str(bed.BUILD / "tests/cases/support")})
+                          "PYTHON": bed.PYTHON, "SUPPORT": SUPPORT, "PYTHONPATH": SUPPORT})
     wait_until(lambda: "READY" in job.output or not job.is_running, f"{name} to start")
 
     if expect["kind"] == "none":
         if not IS_BLIND and expect.get("examined") != "no":
             wait_until(lambda: recordings.read(tmp_path, journal), "an examination")
-        if stall_after or not job.is_running:
+        if "stall-after" in setup or not job.is_running:
             daemon.settle(rounds=2)
         else:
             daemon.settle_past_stall_after()

@@ -54,7 +54,6 @@ while os.environ["RANK"] == "0":
 server = socket.create_server(("127.0.0.1", 0))
 socket.create_connection(server.getsockname()).recv(1)
 """
-SPIN_FOR_THE_GPU = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).cudaStreamSynchronize(1 << 30)"
 BATCH_JOB = {"SLURM_JOB_ID": "7"}
 
 
@@ -195,8 +194,7 @@ def test_the_idle_workers_of_a_dead_parent_page_nobody(daemon, journal, jobs):
 @pytest.mark.needs("watchpoints")
 def test_a_stop_is_no_recovery(start_daemon, journal, jobs):
     daemon = start_daemon("--stall-after", "2s")
-    job = jobs.start(bed.PYTHON, "-c", SPIN_FOR_THE_GPU,
-                     bed.BUILD / "tests/cases/support/libcudart.so", env=BATCH_JOB)
+    job = jobs.start(bed.BUILD / "tests/fake-gpu/endless_kernel", env=BATCH_JOB)
     journal.wait_for_alarm()
 
     for number in (signal.SIGSTOP, signal.SIGCONT):

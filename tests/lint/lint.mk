@@ -9,7 +9,8 @@ SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' $(CODE_FO
 
 TIDY_DAEMON := $(addprefix tidy/,$(SOURCES) $(UNIT_SOURCES) $(wildcard tests/fuzz/*.c))
 TIDY_BPF := $(addprefix tidy/,$(BPF_SOURCES) tests/bench/stopwatch.bpf.c)
-TIDY_JOBS := $(addprefix tidy/,$(JOB_SOURCES) $(wildcard tests/demo/*.c) tests/bench/stopwatch.c)
+TIDY_JOBS := $(addprefix tidy/,$(JOB_SOURCES) $(FAKE_GPU_SOURCES) $(wildcard tests/demo/*.c) \
+	tests/bench/stopwatch.c)
 TIDY := $(TIDY_DAEMON) $(TIDY_BPF) $(TIDY_JOBS)
 LINTERS := lint-layering lint-format lint-python lint-shell lint-man
 
@@ -35,7 +36,7 @@ lint-man:
 $(TIDY_DAEMON): TIDY_FLAGS = $(CPPFLAGS) -Itests/unit $(filter -std=% -D% -I%,$(CFLAGS))
 $(TIDY_DAEMON): $(SKELETONS)
 $(TIDY_BPF): TIDY_FLAGS = $(BPF_CFLAGS)
-$(TIDY_JOBS): TIDY_FLAGS = -D_GNU_SOURCE -Itests/programs -isystem $(dir $(STOPWATCH))
+$(TIDY_JOBS): TIDY_FLAGS = -D_GNU_SOURCE -Itests/programs -Itests/fake-gpu -isystem $(dir $(STOPWATCH))
 # g++ builds them as this; clang 14 would assume C++14.
 $(filter %.cc,$(TIDY_JOBS)): TIDY_FLAGS += -std=gnu++17
 tidy/tests/bench/stopwatch.c: $(STOPWATCH).skel.h

@@ -1,10 +1,11 @@
-import gpu
+import gpu_job
 
 
 def read_loss():
-    gpu.synchronize(gpu.FOR_EVER)
+    return loss.item()
 
 
+loss = gpu_job.ones(1)
+gpu_job.launch(gpu_job.FOR_EVER)
 print("READY")
-while True:
-    read_loss()
+read_loss()

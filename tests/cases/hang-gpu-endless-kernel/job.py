@@ -1,10 +1,14 @@
-import gpu
+import itertools
+
+import gpu_job
 
 
 def read_loss(step):
-    gpu.synchronize(20 if step < 1000 else gpu.FOR_EVER)
+    gpu_job.launch(0.02 if step < 1000 else gpu_job.FOR_EVER)
+    return loss.item()
 
 
+loss = gpu_job.ones(1)
 print("READY")
-for step in range(2000):
+for step in itertools.count():
     read_loss(step)

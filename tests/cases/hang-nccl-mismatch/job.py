@@ -1,14 +1,17 @@
-import os
+import itertools
 
-import gpu
+import torch
+import torch.distributed as dist
 
-RANK = int(os.environ["RANK"])
+import gpu_job
 
-gpu.nccl.ncclCommInitRank(RANK, 3)
-for step in range(6):
-    if (RANK, step) == (2, 5):
-        gpu.nccl.ncclBroadcast()
+gpu_job.join()
+weights = gpu_job.ones(1 << 20)
+for step in itertools.count():
+    gpu_job.launch()
+    if (gpu_job.RANK, step) == (2, 5):
+        print("READY")
+        dist.broadcast(weights, 0)
     else:
-        gpu.nccl.ncclAllReduce()
-print("READY")
-gpu.synchronize(gpu.FOR_EVER)
+        dist.all_reduce(weights)
+    torch.cuda.synchronize()

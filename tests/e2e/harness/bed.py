@@ -1,6 +1,7 @@
 """Where the tests run, and what that place offers."""
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parents[2]
@@ -8,7 +9,10 @@ BUILD = Path(os.environ.get("BUILD", TESTS.parent / "build"))
 MLMON = BUILD / "mlmon"
 PYTHON = "/usr/bin/python3"
 ML_PYTHON = os.environ.get("ML_PYTHON", "")
+# The GPU cases run on a real GPU with the first, or else on the fake one with the second.
 CUDA_PYTHON = os.environ.get("CUDA_PYTHON", "")
+NCCL_PYTHON = os.environ.get("NCCL_PYTHON", "")
+GPU_NEEDS = {"gpu", "real-gpu", "fake-gpu"}
 # What tests/find-python printed.
 PYTHONS = {name: os.environ.get(f"{name.upper()}_PYTHON", "")
            for name in ("frameworks", "services", "tools")}
@@ -21,14 +25,28 @@ IN_SANDBOX = os.environ.get("MLMON_TEST_BED") == "sandbox"
 IN_GUEST = os.environ.get("MLMON_TEST_BED") == "guest"
 
 
+def lack_of_gpu(need):
+    if CUDA_PYTHON:
+        return "only the fake GPU can run it" if need == "fake-gpu" else None
+    if need == "real-gpu":
+        return "only a real GPU can run it"
+    if IS_ARM64:
+        return "the fake GPU is written for x86-64"
+    return None if NCCL_PYTHON else "NCCL_PYTHON does not name a Python with a CUDA build of torch"
+
+
 def lack_of(need):
     """Says why a need is not met here, or returns None."""
     if need in PYTHONS:
         return None if PYTHONS[need] else f"{need.upper()}_PYTHON is not set"
     if need in ("ML_PYTHON", "ml"):
         return None if ML_PYTHON else "ML_PYTHON does not name a Python with torch and lightgbm"
-    if need == "CUDA_PYTHON":
-        return None if CUDA_PYTHON else "CUDA_PYTHON does not name a Python that can use a GPU"
+    if need in GPU_NEEDS:
+        return lack_of_gpu(need)
+    if need == "jax":
+        has_it = CUDA_PYTHON and not subprocess.run([CUDA_PYTHON, "-c", "import jax"],
+                                                    capture_output=True).returncode
+        return None if has_it else "CUDA_PYTHON has no JAX"
     if need == "x86-64":
         return "it is written for x86-64" if IS_ARM64 else None
     if need == "futex-tracing":

@@ -1,0 +1,1 @@
+../hang-nccl-rank-blocked/job.py

@@ -1,0 +1,1 @@
+../hang-nccl-queued-mismatch/job.py

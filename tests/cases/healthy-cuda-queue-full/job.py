@@ -1,8 +1,0 @@
-import torch
-
-import real_gpu
-
-torch.cuda.init()
-print("READY")
-while True:
-    real_gpu.launch(0.005)
