@@ -27,6 +27,7 @@ SUCCEEDS(nvmlShutdown)
 LACKS(nvmlDeviceGetNvLinkState)
 LACKS(nvmlDeviceGetNvLinkCapability)
 LACKS(nvmlDeviceGetNvLinkRemotePciInfo)
+LACKS(nvmlDeviceGetNvLinkRemotePciInfo_v2)
 LACKS(nvmlDeviceGetFieldValues)
 LACKS(nvmlDeviceGetPcieLinkMaxSpeed)
 LACKS(nvmlDeviceGetGpuFabricInfoV)
@@ -36,6 +37,7 @@ LACKS(nvmlDeviceGetPciInfoExt)
 LACKS(nvmlDeviceGetPlatformInfo)
 LACKS(nvmlSystemGetConfComputeSettings)
 LACKS(nvmlSystemGetConfComputeState)
+LACKS(nvmlSystemGetCudaDriverVersion_v2)
 
 const char *nvmlErrorString(void)
 {
@@ -63,6 +65,17 @@ int nvmlDeviceGetHandleByIndex(unsigned index, long *handle)
 int nvmlDeviceGetHandleByPciBusId(const char *id, long *handle)
 {
     *handle = strtol(strchr(id, ':') + 1, NULL, 16) - FIRST_PCI_BUS + 1;
+    return 0;
+}
+
+int nvmlDeviceGetHandleByPciBusId_v2(const char *id, long *handle)
+{
+    return nvmlDeviceGetHandleByPciBusId(id, handle);
+}
+
+int nvmlDeviceGetComputeRunningProcesses(long handle, unsigned *count)
+{
+    *count = 0;
     return 0;
 }
 
