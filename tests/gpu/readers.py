@@ -1,4 +1,4 @@
-"""Tries `mlmon dump` on jobs that hang. That needs no BPF, namespaces, journald or pytest."""
+"""Tries `mlmon dump` on jobs that hang. That needs no namespaces, journald or pytest."""
 import configparser
 import contextlib
 import json
@@ -11,51 +11,60 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import BUILD, FAILED, PASSED, TESTS, last_line
+from common import BUILD, FAILED, PASSED, SKIPPED, TESTS, last_line
 
 SUPPORT = TESTS / "cases/support"
 START_DEADLINE_S = 300
 READ_DEADLINE_S = 30
 
 
-def stacks(ranks):
-    return [stack.get("frames", []) for rank in ranks.values() for stack in rank.get("stacks", [])]
+def stacks(processes):
+    return [stack.get("frames", []) for each in processes for stack in each.get("stacks", [])]
 
 
-def groups(ranks, rank):
-    return ranks.get(rank, {}).get("groups", [])
+def groups(processes, rank):
+    return [group for each in processes for group in each.get("groups", [])
+            if group["rank"] == rank]
 
 
-def has_python_frames(ranks):
-    return any(frame.get("function") == "read_loss" for stack in stacks(ranks) for frame in stack)
+def has_python_frames(processes):
+    return any(frame.get("function") == "read_loss"
+               for stack in stacks(processes) for frame in stack)
 
 
-def unwinds_through_the_driver(ranks):
+def unwinds_through_the_driver(processes):
     return any(any("/libcuda.so" in frame.get("module", "") for frame in stack)
                and any("at::native::" in frame.get("function", "") for frame in stack)
-               for stack in stacks(ranks))
+               for stack in stacks(processes))
 
 
-def names_the_gpu(ranks):
+def names_the_gpu(processes):
     """The fake GPU has a device file, but no driver to ask for a UUID."""
     return any(gpu.get("uuid", "").startswith("GPU-") or "CUDA_PYTHON" not in os.environ
-               for rank in ranks.values() for gpu in rank["identity"].get("gpus", []))
+               for each in processes for gpu in each.get("identity", {}).get("gpus", []))
 
 
-def shows_rank_1_behind(ranks):
-    counts = [[group["enqueued"] for group in groups(ranks, rank) if "enqueued" in group]
-              for rank in "01"]
+def shows_rank_1_behind(processes):
+    counts = [[group["enqueued"] for group in groups(processes, rank) if "enqueued" in group]
+              for rank in (0, 1)]
     return all(counts) and counts[0][0] == counts[1][0] + 1
 
 
-def has_recorded_callers(ranks):
+def has_recorded_callers(processes):
     return any(collective.get("is_recorded") and collective.get("caller")
-               for group in groups(ranks, "0") for collective in group.get("collectives", []))
+               for group in groups(processes, 0) for collective in group.get("collectives", []))
 
 
-def has_launch_counts(ranks):
-    return all(any(group.get("launches") == f"all_reduce {count}" for group in groups(ranks, rank))
-               for rank, count in (("0", 6), ("1", 5)))
+def has_launch_counts(processes):
+    return all(f"all_reduce {count}" in [group.get("launches") for group in groups(processes, rank)]
+               for rank, count in ((0, 6), (1, 5)))
+
+
+def is_in_python_dump(check, processes):
+    """Whether `dump --python`, which needs no BPF, has shown what the check reads."""
+    if check in (shows_rank_1_behind, has_recorded_callers, has_launch_counts):
+        return any("groups" in each for each in processes)
+    return check is has_python_frames
 
 
 # By the case whose job they read.
@@ -82,13 +91,20 @@ def free_port():
         return server.getsockname()[1]
 
 
-def end(job):
-    """torchrun gives each rank a session of its own."""
+def pids_of(job):
+    """Itself and its children, since torchrun gives each rank a session of its own."""
+    pids = [job.pid]
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError):
             if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == job.pid:
-                os.kill(int(stat.parent.name), signal.SIGKILL)
-    job.kill()
+                pids.append(int(stat.parent.name))
+    return pids
+
+
+def end(job):
+    for pid in pids_of(job):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
     job.wait()
 
 
@@ -121,36 +137,58 @@ def hung_job(name):
                 end(job)
 
 
-def dump(job):
-    """The job's processes, by rank. One without a rank is under None."""
-    result = subprocess.run([BUILD / "mlmon", "dump", "--job", "--json", str(job.pid)],
+def dump(*arguments):
+    result = subprocess.run([BUILD / "mlmon", "dump", "--json", *map(str, arguments)],
                             capture_output=True, text=True)
     if result.returncode:
         raise Unreadable(last_line(result.stderr))
-    return {process["identity"].get("rank"): process
-            for process in json.loads(result.stdout)["processes"]}
+    return json.loads(result.stdout)
 
 
-def find_unmet(name, checks):
+def read(job):
+    """Returns its processes, and why the whole dump was refused if it was."""
+    try:
+        return dump("--job", job.pid)["processes"], None
+    except Unreadable as refusal:
+        if dump_works():
+            raise
+        return [dump("--python", pid) for pid in pids_of(job)], str(refusal)
+
+
+def dump_works():
+    """Tells a machine that refuses every whole dump from a fault with one job."""
+    with contextlib.suppress(Unreadable):
+        return bool(dump(os.getpid()))
+    return False
+
+
+def judge(check, processes, refusal, saved_as):
+    if check(processes):
+        return PASSED, ""
+    if refusal and not is_in_python_dump(check, processes):
+        return SKIPPED, f"`dump --python` does not show it, and the whole dump fails: {refusal}"
+    return FAILED, f"it is not in the dump; see {saved_as} in the build folder"
+
+
+def try_case(name, checks):
     """The ranks reach their waits a little after READY, so it looks until all is there."""
+    saved = BUILD / f"{name}.json"
     with hung_job(name) as job:
         deadline = time.monotonic() + READ_DEADLINE_S
         while True:
-            ranks = dump(job)
-            unmet = [title for title, check in checks.items() if not check(ranks)]
-            if not unmet or time.monotonic() > deadline:
-                break
-    if unmet:
-        (BUILD / f"{name}.json").write_text(json.dumps(list(ranks.values()), indent=1))
-    return dict.fromkeys(unmet, f"it is not in the dump; see {name}.json in the build folder")
+            processes, refusal = read(job)
+            saved.write_text(json.dumps(processes, indent=1))
+            verdicts = [judge(check, processes, refusal, saved.name) for check in checks]
+            if all(result != FAILED for result, _ in verdicts) or time.monotonic() > deadline:
+                return verdicts
 
 
 def try_all():
     for name, checks in CHECKS.items():
         print(f"Reading the job of {name}", flush=True)
         try:
-            unmet = find_unmet(name, checks)
+            verdicts = try_case(name, checks.values())
         except Unreadable as reason:
-            unmet = dict.fromkeys(checks, str(reason))
-        for title in checks:
-            yield f"`dump`: {title}", FAILED if title in unmet else PASSED, unmet.get(title, "")
+            verdicts = [(FAILED, str(reason))] * len(checks)
+        for title, verdict in zip(checks, verdicts):
+            yield f"`dump`: {title}", *verdict
