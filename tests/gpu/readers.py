@@ -44,15 +44,15 @@ def names_the_gpu(processes):
                for each in processes for gpu in each.get("identity", {}).get("gpus", []))
 
 
-def shows_rank_1_behind(processes):
-    counts = [[group["enqueued"] for group in groups(processes, rank) if "enqueued" in group]
+def shows_rank_0_behind(processes):
+    counts = [[group["enqueued"] for group in groups(processes, rank) if "completed" in group]
               for rank in (0, 1)]
-    return all(counts) and counts[0][0] == counts[1][0] + 1
+    return all(counts) and counts[0][0] + 1 == counts[1][0]
 
 
 def has_recorded_callers(processes):
-    return any(collective.get("is_recorded") and collective.get("caller")
-               for group in groups(processes, 0) for collective in group.get("collectives", []))
+    return any(collective.get("caller", "").startswith("gather_weights")
+               for group in groups(processes, 1) for collective in group.get("collectives", []))
 
 
 def has_launch_counts(processes):
@@ -62,7 +62,7 @@ def has_launch_counts(processes):
 
 def is_in_python_dump(check, processes):
     """Whether `dump --python`, which needs no BPF, has shown what the check reads."""
-    if check in (shows_rank_1_behind, has_recorded_callers, has_launch_counts):
+    if check in (shows_rank_0_behind, has_recorded_callers, has_launch_counts):
         return any("groups" in each for each in processes)
     return check is has_python_frames
 
@@ -74,8 +74,8 @@ CHECKS = {
         "native frames through the driver": unwinds_through_the_driver,
         "the GPU of a process": names_the_gpu,
     },
-    "hang-nccl-rank-blocked": {
-        "PyTorch's counters": shows_rank_1_behind,
+    "hang-gpu-side-thread": {
+        "PyTorch's counters": shows_rank_0_behind,
         "the flight recorder": has_recorded_callers,
     },
     "hang-nccl-without-groups": {"NCCL's counters": has_launch_counts},
