@@ -14,5 +14,5 @@ $(STOPWATCH): tests/bench/stopwatch.c $(STOPWATCH).skel.h
 
 run-bench: $(BUILD)/mlmon $(STOPWATCH) test-programs
 	-@tests/fetch-journal-remote
-	@ML_PYTHON="$$(tests/find-ml-python)" PATH="$$PATH:$$($(INSTALL_PEERS))/bin" \
-		BUILD=$(abspath $(BUILD)) tests/sandbox tests/bench/run $(BENCH)
+	@ML_PYTHON="$$(tests/find-ml-python)" NCCL_PYTHON="$$(tests/find-python nccl)" \
+		PATH="$$PATH:$$($(INSTALL_PEERS))/bin" BUILD=$(abspath $(BUILD)) tests/sandbox tests/bench/run $(BENCH)

@@ -107,14 +107,17 @@ def daemon(*arguments, **variables):
         end(process)
 
 
-def wait_for_incident(pid, pause=0.5):
-    """Its journal entry. Looks seldom, so as not to slow what it waits for."""
+def wait_for_entry(match, pause):
+    """Looks seldom, so as not to slow what it waits for."""
     for _ in range(100):
         time.sleep(pause)
-        for line in run("journalctl", "--quiet", "--all", "--output=json",
-                        f"MLMON_PID={pid}").splitlines():
+        for line in run("journalctl", "--quiet", "--all", "--output=json", match).splitlines():
             return json.loads(line)
-    raise RuntimeError(f"no incident came for pid {pid}")
+    raise RuntimeError(f"no incident came with {match}")
+
+
+def wait_for_incident(pid, pause=0.5):
+    return wait_for_entry(f"MLMON_PID={pid}", pause)
 
 
 def cpu_seconds(pid):

@@ -62,7 +62,8 @@ static void add_findings(struct text *text, const struct job_overview *job)
         text_format(text, "Why:       %s\n", odd->why ?: job->why);
     if (odd->look)
         text_format(text, "Look:      %s\n", odd->look);
-    if (job->next)
+    /* If its own node has come to the same cause, that incident has the advice. */
+    if (job->next && !string_equals(odd->cause, job->cause))
         text_format(text, "Next:      %s\n", job->next);
     if (first->id) {
         text_format(text, "First:     %s (%s) at %s: ", incident_kind_names[first->kind],

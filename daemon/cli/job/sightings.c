@@ -11,7 +11,7 @@
 #include "model/same_job.h"
 
 #define FIELDS_UP_TO_LOOK 10
-#define NATIVE_FRAMES_UNDER_PYTHON 3
+#define NATIVE_FRAMES_UNDER_PYTHON 2
 #define COMMUNICATION_MODULES "libmpi*|libnccl*|librccl*"
 /* One node cannot tell which side of a mismatch is the job's majority. Under NCCL, a rank waits
  * for its peers by waiting for its GPU. */

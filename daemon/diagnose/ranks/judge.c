@@ -106,10 +106,11 @@ static struct rank_verdict tell_absent(const struct ranks *ranks, const struct r
         text_format(&why, "%s%s", string_starts_with(call, "a ") ? "" : "the ", call);
     text_format(&why, ", in which %zu other rank%s", MAX(waiters, 1),
                 waiters > 1 ? "s wait" : " waits");
-    struct rank_verdict verdict =
-        blame(rank, is_leaving ? "rank-left" : "rank-absent", &why,
-              is_leaving ? "restart the job, and read that rank's stderr for why it ended early."
-                         : "the others cannot go on without that rank: start at its line.");
+    struct rank_verdict verdict = blame(
+        rank, is_leaving ? "rank-left" : "rank-absent", &why,
+        is_leaving
+            ? "restart the job, and read that rank's stderr for why it ended early."
+            : "see what holds that rank at its line; if that will not pass, restart the job.");
     verdict.is_absent = true;
     return verdict;
 }
