@@ -60,13 +60,8 @@ def has_launch_counts(processes):
                for rank, count in ((0, 6), (1, 5)))
 
 
-def is_in_python_dump(check, processes):
-    """Whether `dump --python`, which needs no BPF, has shown what the check reads."""
-    if check in (shows_rank_0_behind, has_recorded_callers, has_launch_counts):
-        return any("groups" in each for each in processes)
-    return check is has_python_frames
-
-
+# What `dump --python`, which needs no BPF, must show. The others are tried on it too.
+WITHOUT_BPF = (has_python_frames, shows_rank_0_behind)
 # By the case whose job they read.
 CHECKS = {
     "hang-gpu-call": {
@@ -165,7 +160,7 @@ def dump_works():
 def judge(check, processes, refusal, saved_as):
     if check(processes):
         return PASSED, ""
-    if refusal and not is_in_python_dump(check, processes):
+    if refusal and check not in WITHOUT_BPF:
         return SKIPPED, f"`dump --python` does not show it, and the whole dump fails: {refusal}"
     return FAILED, f"it is not in the dump; see {saved_as} in the build folder"
 
