@@ -149,7 +149,8 @@ def test_a_firmware_record_is_an_alarm_and_a_bad_index_a_note(daemon, journal, j
 
 @pytest.mark.guest
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
-def test_a_fault_between_two_daemons_is_told_once(jobs, programs, journal, start_daemon, log, ending):
+def test_a_fault_between_two_daemons_is_told_once(jobs, programs, journal, start_daemon, log,
+                                                  ending):
     lost = "NVRM: Xid (PCI:0000:{}:00): 79, GPU has fallen off the bus."
     log(lost.format("01"))
     first = Daemon(jobs, programs, journal)
@@ -163,4 +164,5 @@ def test_a_fault_between_two_daemons_is_told_once(jobs, programs, journal, start
 
     assert [(error.report["gpu_faults"][0]["pci"], error.report.get("remarks"))
             for error in journal.incidents("gpu-error")] == [
-        ("0000:02:00", None), ("0000:03:00", ["the kernel logged this while mlmon was not running"])]
+        ("0000:02:00", None),
+        ("0000:03:00", ["the kernel logged this while mlmon was not running"])]
