@@ -68,8 +68,9 @@ def answer(node, stuck):
     ranks = []
     for rank in range(node * RANKS_A_HOST, (node + 1) * RANKS_A_HOST):
         groups = process(rank, WORLD_SIZE, rank == stuck)["groups"]
-        launches = [{"backend": "nccl", "name": f"{number:016x}", "size": WORLD_SIZE, "enqueued": 20,
-                     "has_enqueued": True, "launches": "all_reduce 20"} for number in (0, 1)]
+        launches = [{"backend": "nccl", "name": f"{number:016x}", "size": WORLD_SIZE,
+                     "enqueued": 20, "has_enqueued": True, "launches": "all_reduce 20"}
+                    for number in (0, 1)]
         last = "load_shard" if rank == stuck else "item"
         ranks.append({"rank": str(rank), "rank_number": rank, "pid": 1000 + rank % RANKS_A_HOST,
                       "world_size": WORLD_SIZE, "groups": groups + launches, "waited_ms": 90000,

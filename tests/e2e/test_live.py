@@ -26,6 +26,8 @@ echo UP
 wait
 """
 
+RANKS = {"alpha": "01", "beta": "2"}
+
 GLOO_JOB = """
 import os, time, torch, torch.distributed as dist
 dist.init_process_group("gloo")
@@ -36,7 +38,10 @@ while True:
 """
 
 # As ssh does, it hands the command to a shell there.
-ENTER = 'host=$1; shift; exec nsenter --target "$(cat $host.pid)" --mount --pid --uts $AS sh -c "$*"'
+ENTER = """
+host=$1; shift
+exec nsenter --target "$(cat $host.pid)" --mount --pid --uts $AS sh -c "$*"
+"""
 AS_OWNER = {"AS": f"--setuid={bed.NOBODY} --setgid={bed.NOBODY}"}
 
 KUBECTL = """
@@ -57,13 +62,15 @@ def start_hosts(jobs, workdir):
     script(workdir, KUBECTL, "kubectl")
 
     def start(command):
-        hosts = {name: jobs.start(
-            "unshare", "--mount", "--pid", "--uts", "--fork", "--mount-proc", "--kill-child",
-            bed.TESTS / "sandbox", "--entered", "bash", "-c", HOST, name, *ranks,
-            env={"MLMON": str(bed.MLMON), "JOB": command, "MLMON_JOB": "8841", "WORLD_SIZE": "3",
-                 "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "29500", "GLOO_SOCKET_IFNAME": "lo"})
-            for name, ranks in (("alpha", "01"), ("beta", "2"))}
-        for name, ranks in (("alpha", "01"), ("beta", "2")):
+        variables = {"MLMON": str(bed.MLMON), "JOB": command, "MLMON_JOB": "8841",
+                     "WORLD_SIZE": "3", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "29500",
+                     "GLOO_SOCKET_IFNAME": "lo"}
+        hosts = {}
+        for name, ranks in RANKS.items():
+            hosts[name] = jobs.start(
+                "unshare", "--mount", "--pid", "--uts", "--fork", "--mount-proc", "--kill-child",
+                bed.TESTS / "sandbox", "--entered", "bash", "-c", HOST, name, *ranks, env=variables)
+        for name, ranks in RANKS.items():
             host = hosts[name]
             for word in ("UP", *(f"READY {rank}" for rank in ranks)):
                 host.wait_for_output(word)
@@ -76,8 +83,8 @@ def start_hosts(jobs, workdir):
 @pytest.fixture
 def ask(mlmon, workdir):
     def run(*options, env=None):
-        return mlmon("job", 8841, "--live", *options,
-                     env={"PATH": f"{workdir}:/usr/bin:/bin", "MLMON": str(bed.MLMON), **(env or {})})
+        variables = {"PATH": f"{workdir}:/usr/bin:/bin", "MLMON": str(bed.MLMON), **(env or {})}
+        return mlmon("job", 8841, "--live", *options, env=variables)
 
     return run
 
@@ -85,7 +92,8 @@ def ask(mlmon, workdir):
 def test_the_culprit_is_named_with_its_host_and_line(start_hosts, ask):
     start_hosts(f"{bed.PYTHON} ring.py 2")
     each = ["--hosts", "alpha,beta", "--via", "./enter {}"]
-    as_pdsh = ["--via", 'all() { for h in alpha beta; do ./enter $h "$@" | sed "s/^/$h: /"; done; }; all']
+    as_pdsh = ["--via",
+               'all() { for h in alpha beta; do ./enter $h "$@" | sed "s/^/$h: /"; done; }; all']
     wait_until(lambda: "3 of 3 ranks" in ask(*each).stdout, "the daemons to know all ranks")
 
     for options, env in ((each, {}), (each, AS_OWNER), (as_pdsh, {}), (["--via", "kubectl"], {})):
@@ -140,7 +148,7 @@ def test_with_no_cluster_this_node_is_asked(daemon, jobs, ask, mlmon):
     (["job", "$(id)", "--live", "--hosts", "a"], 2, "only letters"),
     (["job", "7", "--live", "--timeout", "soon"], 2, "not a duration"),
     (["job", "7", "--live", "--hosts", "a[1-"], 1, "a [ has no ]"),
-    (["job", "7", "--live", "--hosts", "a[1-2]", "--via", "false {}"], 1, "the first of them is a1"),
+    (["job", "7", "--live", "--hosts", "a[1-2]", "--via", "false {}"], 1, "first of them is a1"),
     (["list", "--live"], 2, "only job takes"),
 ])
 def test_a_bad_request_gets_one_line(mlmon, arguments, status, words):

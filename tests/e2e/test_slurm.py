@@ -1,7 +1,8 @@
 """The package and its hooks under a real Slurm, in a guest.
 
 The guest itself is the node of the partition `batch`. The two nodes of `pair` are namespaces in it,
-each with its own slurmd and mlmon. The nodes of `spare` have no slurmd: they are only there to be drained.
+each with its own slurmd and mlmon. The nodes of `spare` have no slurmd: they are only there to be
+drained.
 """
 import json
 import re
@@ -329,8 +330,8 @@ def pair():
     run("cp", *bed.TESTS.glob("e2e/python_jobs/ring.*"), folder)
     Path("/etc/mlmon/mlmon.conf.d/ring.conf").write_text(f"rules = {folder}/ring.rules\n")
     for node in ("left", "right"):
-        run("systemd-run", f"--unit={node}", "--property=KillSignal=SIGKILL", "unshare", "--mount", "--pid", "--uts", "--fork",
-            "--mount-proc", "sh", "-c", NODE, node)
+        run("systemd-run", f"--unit={node}", "--property=KillSignal=SIGKILL",
+            "unshare", "--mount", "--pid", "--uts", "--fork", "--mount-proc", "sh", "-c", NODE, node)
     wait_until(lambda: run("sinfo", "-h", "-ppair", "-o%T %D") == "idle 2\n", "two idle nodes")
     yield folder
     print(run("journalctl", "-n30", "-ocat", "-uleft", "-uright"))
@@ -340,18 +341,20 @@ def pair():
 def test_live_names_the_culprit_on_the_other_node_and_that_node_once_it_is_frozen(pair):
     job = submit(f"srun python3 {pair}/ring.py 1", "--partition=pair", "--nodes=2", "--ntasks=2")
     wait_until(lambda: output_of(job).count("READY") == 2, "both ranks")
-    [init] = Path("/proc/{0}/task/{0}/children".format(
-        run("systemctl", "show", "--value", "--property=MainPID", "left").strip())).read_text().split()
+    main = run("systemctl", "show", "--value", "--property=MainPID", "left").strip()
+    [init] = Path(f"/proc/{main}/task/{main}/children").read_text().split()
 
     def ask_on_left(uid, timeout):
         return run("nsenter", f"--target={init}", "--mount", "--pid", "--uts", f"--setuid={uid}",
-                   f"--setgid={uid}", "mlmon", "job", job, "--live", f"--timeout={timeout}", check=False)
+                   f"--setgid={uid}", "mlmon", "job", job, "--live", f"--timeout={timeout}",
+                   check=False)
 
     wait_until(lambda: "2 of 2 ranks" in ask_on_left(UID, "2m"), "both daemons to know their rank")
     for uid in (UID, 0):
         text = ask_on_left(uid, "2m")
         print(text)
-        assert re.search(r"^Odd: +rank 1 on right, .*\nWhy: .*all_reduce.*\nLook: +load_shard \(ring", text, re.M)
+        assert re.search(r"^Odd: +rank 1 on right, .*\nWhy: .*all_reduce.*\nLook: +load_shard \(ring",
+                         text, re.M)
 
     run("systemctl", "freeze", "right")
     text = ask_on_left(UID, "40s")

@@ -49,7 +49,7 @@ static bool judge_hang(struct incident *incident, const struct stack_patterns *r
         return false;
     SWAP(*incident, verdict.incident);
     SWAP(incident->id, verdict.incident.id);
-    diagnose_finish_hang(incident, &seen);
+    diagnose_finish_hang(incident, &seen, rules);
     return true;
 }
 

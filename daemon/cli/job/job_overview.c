@@ -205,7 +205,9 @@ static void find_rarest(struct job_overview *job, sighting_list *ranks)
 /* Returns the culprit, or NULL. */
 static const struct sighting *judge_ranks(struct job_overview *job, const sighting_list *seen)
 {
-    AUTO_FREE struct rank *all = alloc_zeroed(seen->count + 1, sizeof(*all));
+    if (!seen->count)
+        return NULL;
+    AUTO_FREE struct rank *all = alloc_zeroed(seen->count, sizeof(*all));
     AUTO(ranks_clear)
     struct ranks ranks = {.world_size = job->world_size, .departed = NO_RANK_NUMBER};
     for (size_t i = 0; i < seen->count; i++) {
