@@ -275,8 +275,8 @@ static const char *contradiction_in(const struct query *query)
         return "--via, --hosts, --timeout and --this-node need --live";
     if (live && live->is_on &&
         (query->source.directory || query->source.files.count || query->filter.since_us ||
-         query->filter.until_us || query->user_id))
-        return "--live reads no journal, so it takes no -D, --file, --since, --until or --user";
+         query->filter.until_us))
+        return "--live reads no journal, so it takes no -D, --file, --since or --until";
     return NULL;
 }
 

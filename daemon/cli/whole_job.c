@@ -81,7 +81,8 @@ static void list_job_ids(struct job_members *members, const char *name, uint32_t
     own = own && own->identity.job_id ? own : NULL;
     members->id = own ? identity_job_label_or_id(&own->identity) : name;
     VEC_FOREACH(row, &members->node.rows)
-        if (row->identity.job_id && (own ? row == own : has_name(&row->identity, name)))
+        if (row->identity.job_id && (own ? row == own : has_name(&row->identity, name)) &&
+            (!members->user_id || row->uid == strtoul(members->user_id, NULL, 10)))
             string_list_add(ids, string_copy(row->identity.job_id));
 }
 
@@ -141,9 +142,9 @@ int job_members_find(const char *name, bool is_only_name, struct job_members *me
     /* Any user's job can give itself any name. */
     VEC_FOREACH(row, &members->rows)
         if ((*row)->uid != members->rows.items[0]->uid)
-            return log_failure(EINVAL,
-                               "uids %u and %u both have a job '%s' on this node: ask as its owner",
-                               members->rows.items[0]->uid, (*row)->uid, name);
+            return log_failure(EINVAL, "uids %u and %u both have a job '%s' on this node; %s",
+                               members->rows.items[0]->uid, (*row)->uid, name,
+                               is_only_name ? "choose one with --user" : "give a pid");
     return 0;
 }
 

@@ -13,6 +13,7 @@ struct job_dump {
 extern const struct schema job_dump_schema;
 
 struct job_members {
+    const char *user_id;     /* in decimal, if only that user's job is wanted */
     const char *socket_path; /* of the service that knows them */
     struct node node;
     VEC(const struct node_row *) rows; /* the ranks first */

@@ -278,8 +278,10 @@ static void add_rank_groups(struct text *text, const struct process *process,
                     string_or(group->backend, "?"));
         if (group->members)
             text_format(&line, "ranks %s", group->members);
-        else
+        else if (group->size)
             text_format(&line, "%" PRIu32 " ranks", group->size);
+        else
+            text_add(&line, "of unknown ranks");
         if (group->has_completed)
             text_format(&line, ": %" PRIu64 " collective%s enqueued, %" PRIu64 " completed",
                         group->enqueued, plural(group->enqueued), group->completed);
@@ -292,6 +294,10 @@ static void add_rank_groups(struct text *text, const struct process *process,
                         call->name);
         if (call && call->caller)
             text_format(&line, " from %s", call->caller);
+        if (group->transfer_age_us)
+            text_add(&line, "; a send or a receive has not finished");
+        if (group->has_timed_out)
+            text_add(&line, "; it has timed out");
         add_labelled(text, style, "Group:", line.data);
     }
 }

@@ -17,6 +17,8 @@ static const struct field rank_group_fields[] = {
     FIELD(rank_group, size, U32),
     FIELD(rank_group, members, STRING),
     FIELD(rank_group, timeout_ms, U64),
+    FIELD(rank_group, has_timed_out, BOOL),
+    FIELD(rank_group, transfer_age_us, U64),
     FIELD(rank_group, has_enqueued, BOOL),
     FIELD(rank_group, has_completed, BOOL),
     FIELD(rank_group, enqueued, U64),

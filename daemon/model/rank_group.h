@@ -21,6 +21,9 @@ struct rank_group {
     uint32_t rank, size; /* within the group */
     char *members;       /* "0-3, 8" */
     uint64_t timeout_ms; /* of a collective; 0 if not known */
+    bool has_timed_out;  /* so a dead rank has said, and the rest is from those words */
+    /* Of its oldest unfinished send or receive, which the counters leave out; 0 for none. */
+    uint64_t transfer_age_us;
 
     bool has_enqueued, has_completed;
     uint64_t enqueued, completed;       /* how many collectives */

@@ -17,6 +17,7 @@
 #include "worker/stack/demangle.h"
 #include "worker/stack/native.h"
 #include "worker/stack/python/python.h"
+#include "worker/stderr/group_timeout.h"
 #include "worker/stderr/last_output.h"
 
 static void add_kernel_frames(const struct thread_snapshot *thread, struct stack *stack)
@@ -149,6 +150,7 @@ static void add_death_facts(struct snapshot *snapshot, struct cursor records,
     inspect_last_words(records, process_stack_of(process, thread), process);
     if (process->exception_type)
         demangle_type(&process->exception_type);
+    group_timeout_read(process->exception_text, process);
     inspect_libraries(snapshot, process);
     process->stderr_path = TAKE(snapshot->stderr_path);
 }

@@ -5,7 +5,8 @@ import stage
 from harness import bed
 
 DEFAULT_HANG_AFTER = 60
-SECONDS = 180
+# A job is looked at several times before its usual waits are known.
+WINDOWS = {"minutes 2 to 4": 180, "minutes 5 to 13": 540}
 TARGET = 0.005
 # Each client asks a server of its own, so the servers start first.
 MIX = {"server": 12, "client": 10, "consumer": 10, "poller": 8, "sleeper": 8, "pool": 8, "model": 4}
@@ -28,8 +29,9 @@ def measure():
     with stage.daemon() as daemon:
         idle.wait_for_first_looks(daemon, DEFAULT_HANG_AFTER)
         at_first = stage.cpu_seconds(daemon.pid)
-        share = stage.cpu_share([daemon.pid], SECONDS)
+        shares = [stage.cpu_share([daemon.pid], seconds) for seconds in WINDOWS.values()]
         assert all(job.poll() is None for job in [daemon, *jobs]), "a process ended early"
-    figures.row(f"Share of a core, {len(jobs)} mostly idle jobs",
-                f"{figures.show([share], '%')}, after {at_first:.1f} s to start and look", "",
-                f"{TARGET:.1%}", share <= TARGET)
+    for window, share in zip(WINDOWS, shares):
+        start = f", after {at_first:.1f} s to start and look" if share is shares[0] else ""
+        figures.row(f"Share of a core, {len(jobs)} mostly idle jobs, in {window}",
+                    figures.show([share], "%") + start, "", f"{TARGET:.1%}", share <= TARGET)

@@ -141,6 +141,65 @@ def test_with_no_cluster_this_node_is_asked(daemon, jobs, ask, mlmon):
     assert_refused(mlmon("job", "other", "--live"), 1, "no node has a live job 'other'")
 
 
+def rank(number, enqueued, completed, **more):
+    """As a node's answer has it, with one group of two."""
+    group = {"backend": "nccl", "name": "0", "members": "0-1", "size": 2, "has_enqueued": True,
+             "has_completed": True, "enqueued": enqueued, "completed": completed}
+    return {"rank": str(number), "rank_number": number, "pid": 100 + number, "world_size": 2,
+            "groups": [group], "place": {"tid": 1, "is_on_gpu": enqueued > completed},
+            "waited_ms": 90_000 * (enqueued - completed), "frames": ["step"], **more}
+
+
+@pytest.fixture
+def judge(ask, workdir):
+    def run(**hosts):
+        answers = [json.dumps({"host": host, "process_count": 1, "ranks": ranks})
+                   for host, ranks in hosts.items()]
+        (workdir / "answers").write_text("".join(f"mlmon-live {index} 0 1 |{answer}|\n"
+                                                 for index, answer in enumerate(answers)))
+        return ask("--via", "cat answers; :")
+
+    return run
+
+
+def test_a_heartbeat_in_another_group_hides_no_hang(judge):
+    text = judge(a=[rank(0, 21, 20, has_moved=True, moved_groups=["1"]), rank(1, 20, 20)]).stdout
+    assert "Odd:       rank 1 on a" in text and "other collectives of the job still finish" in text
+
+    text = judge(a=[rank(0, 21, 20), rank(1, 20, 20, has_moved=True, moved_groups=["0"])]).stdout
+    assert "making progress" in text
+
+
+def test_runs_with_one_name_are_not_mixed(judge):
+    stuck = [rank(0, 21, 20, rendezvous="b:1"), rank(1, 20, 20, rendezvous="b:1")]
+    text = judge(a=[rank(number, 9, 9, rendezvous="a:1") for number in (0, 1)], b=stuck).stdout
+    assert "Odd:       rank 1 on b" in text and "several runs have this name" in text
+
+    assert_refused(judge(a=stuck, b=stuck), 1, "several runs have the name '8841'")
+
+
+def test_an_answer_that_is_too_large_is_left_out(judge):
+    assert "too large" in judge(a=[{}] * 300_000).stderr
+
+
+def test_the_owner_gets_none_of_roots_secrets_and_a_command_of_yours_gets_all(ask, workdir):
+    script(workdir, f"echo 8841 {bed.NOBODY} {bed.NOBODY} alpha", "squeue")
+    script(workdir, 'echo "uid $(id -u), token $SLURM_JWT."', "srun")
+
+    assert f"uid {bed.NOBODY}, token ." in ask(env={"SLURM_JWT": "made-up"}).stderr
+    assert "uid 0, token made-up." in ask("--via", "./srun", env={"SLURM_JWT": "made-up"}).stderr
+
+
+def test_another_users_job_of_that_name_can_be_left_out(daemon, jobs, ask):
+    variables = {"MLMON_JOB": "8841", "RANK": "0", "WORLD_SIZE": "2"}
+    for uid in (0, bed.NOBODY):
+        jobs.start("setpriv", f"--reuid={uid}", bed.PYTHON, "-c", "input('READY')",
+                   env=variables).ready()
+
+    wait_until(lambda: "choose one with --user" in ask().stderr, "the service to know both")
+    assert f"Job 8841 of uid {bed.NOBODY}:" in ask("--user", str(bed.NOBODY)).stdout
+
+
 @pytest.mark.parametrize("arguments, status, words", [
     (["job", "7", "--via", "ssh a"], 2, "need --live"),
     (["job", "7", "--live", "-D", "."], 2, "reads no journal"),

@@ -82,13 +82,15 @@ def test_mpirun(daemon, journal, jobs, workdir):
 
 
 LATE_JOB = """
-import datetime, os, time, torch, torch.distributed as dist
+import atexit, datetime, os, time, torch, torch.distributed as dist
 dist.init_process_group("gloo")
 group = dist.new_group(timeout=datetime.timedelta(seconds=int(os.environ["TIMEOUT"])))
 def save_checkpoint():
     print("READY")
     time.sleep(1200)
 dist.barrier()
+if dist.get_rank() == 0:
+    atexit.register(lambda: time.sleep(20))
 if dist.get_rank() == 1:
     save_checkpoint()
 dist.all_reduce(torch.ones(4), group=group)
@@ -104,8 +106,11 @@ def start_late_job(jobs, workdir, timeout):
 
 
 @pytest.mark.needs("ML_PYTHON")
-def test_a_timeout_names_the_rank_that_was_late(start_daemon, journal, jobs, workdir):
-    start_daemon("--hang-after", "1h")
+@pytest.mark.parametrize("settings", ["", "stderr = no\nexception-messages = no\n"])
+def test_a_timeout_names_the_late_rank_and_no_victim_that_is_slow_to_exit(start_daemon, journal,
+                                                                          jobs, workdir, settings):
+    (workdir / "mlmon.conf").write_text(settings)
+    start_daemon("--hang-after", "1h", "--config", workdir / "mlmon.conf")
     start_late_job(jobs, workdir, 10)
 
     error = journal.wait_for("exception")
@@ -121,3 +126,4 @@ def test_a_sleep_that_outlasts_the_groups_own_timeout_is_a_hang(daemon, journal,
     alarm = journal.wait_for_alarm()
     assert (alarm["MLMON_CAUSE"], alarm["MLMON_RANK"]) == ("rank-absent", "1")
     assert [group["timeout_ms"] for group in alarm.process["groups"]] == [1_800_000, 900_000]
+    assert alarm.process["identity"]["rendezvous"] == "127.0.0.1:29500"

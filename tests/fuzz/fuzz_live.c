@@ -2,6 +2,7 @@
  * and as a list of hosts. */
 #include "cli/job/host_list.h"
 #include "cli/job/job_text.h"
+#include "cli/job/live_ranks.h"
 #include "cli/job/node_answer.h"
 #include "fuzz.h"
 
@@ -44,6 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         schema_clear(&node_answer_schema, answer);
     }
     VEC_FREE(&answers);
+    live_ranks_prepare(&sightings, &job);
     job_overview_merge(&job, &sightings);
     report_job(&text, &job, (struct text_style){0});
     REQUIRE(is_plain_text(text.data));

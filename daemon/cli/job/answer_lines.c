@@ -7,6 +7,10 @@
 #define MARK "mlmon-live "
 /* srun cuts a line at 1,024 bytes. */
 #define PIECE_SIZE 900
+#define MAX_PIECES 500000
+/* In their JSON. A value of three bytes can take a thousand in memory. */
+#define MAX_VALUES_OF_ONE 250000
+#define MAX_VALUES 8000000
 #define MAX_CHATTER 3
 #define MAX_CHATTER_BYTES 200
 
@@ -39,15 +43,43 @@ void node_answer_encode(const struct node_answer *answer, uint64_t sender, struc
                     (int)piece_size(rest), rest);
 }
 
-struct arriving {
-    uint64_t sender, pieces;
-    struct text json;
+struct piece {
+    uint64_t sender, index, count;
+    const char *start, *end;
 };
 
-typedef VEC(struct arriving) arriving_list; /* by sender */
+typedef VEC(struct piece) piece_list;
 
-static void add_answer(const struct text *json, answer_list *answers, string_list *chatter)
+static int compare_pieces(const void *left, const void *right)
 {
+    const struct piece *a = left, *b = right;
+    return COMPARE(a->sender, b->sender) ?: COMPARE(a->start, b->start);
+}
+
+static bool parse_piece(char *line, struct piece *piece)
+{
+    char *at = strstr(line, MARK);
+    if (!at)
+        return false;
+    piece->sender = strtoull(at + strlen(MARK), &at, 16);
+    piece->index = strtoull(at, &at, 10);
+    piece->count = strtoull(at, &at, 10);
+    piece->end = strrchr(line, '|');
+    piece->start = string_starts_with(at, " |") ? at + strlen(" |") : NULL;
+    return piece->start && piece->end >= piece->start;
+}
+
+static void add_answer(const struct text *json, size_t *values_left, answer_list *answers,
+                       string_list *chatter)
+{
+    size_t values = 0;
+    for (size_t i = 0; i < json->length; i++)
+        values += json->data[i] == ',';
+    if (values > MIN(*values_left, MAX_VALUES_OF_ONE)) {
+        string_list_add(chatter, string_copy("an answer was too large, and is left out"));
+        return;
+    }
+    *values_left -= values;
     struct node_answer answer = {0};
     if (schema_from_text(&node_answer_schema, json->data, json->length, &answer) == 0 &&
         answer.host) {
@@ -58,42 +90,39 @@ static void add_answer(const struct text *json, answer_list *answers, string_lis
     string_list_add(chatter, string_copy("an answer was damaged on its way"));
 }
 
-/* False if the line is no piece. One that comes out of turn is dropped, and its answer with it. */
-static bool add_piece(char *line, arriving_list *arriving, answer_list *answers,
-                      string_list *chatter)
+/* A piece that comes out of turn is dropped, and its answer with it. */
+static void join_pieces(piece_list *pieces, answer_list *answers, string_list *chatter)
 {
-    char *at = strstr(line, MARK);
-    const uint64_t sender = at ? strtoull(at + strlen(MARK), &at, 16) : 0;
-    const uint64_t index = at ? strtoull(at, &at, 10) : 0, count = at ? strtoull(at, &at, 10) : 0;
-    const char *end = strrchr(line, '|');
-    if (!string_starts_with(at, " |") || end <= at + 1)
-        return false;
-    const size_t place = VEC_COUNT_BEFORE(arriving, each, each->sender < sender);
-    struct arriving *own = place < arriving->count && arriving->items[place].sender == sender
-                               ? &arriving->items[place]
-                               : VEC_INSERT(arriving, place, (struct arriving){sender});
-    if (index != own->pieces)
-        return true;
-    text_append(&own->json, at + 2, end - at - 2);
-    if (++own->pieces == count) {
-        add_answer(&own->json, answers, chatter);
-        text_clear(&own->json);
+    AUTO_TEXT struct text json = {0};
+    size_t next = 0, values_left = MAX_VALUES;
+    VEC_SORT(pieces, compare_pieces);
+    VEC_FOREACH(piece, pieces) {
+        if (piece == pieces->items || piece[-1].sender != piece->sender)
+            json.length = next = 0;
+        if (piece->index != next)
+            continue;
+        text_append(&json, piece->start, piece->end - piece->start);
+        if (++next < piece->count)
+            continue;
+        add_answer(&json, &values_left, answers, chatter);
+        next = SIZE_MAX;
     }
-    return true;
 }
 
 void node_answers_decode(char *output, answer_list *answers, string_list *chatter)
 {
-    arriving_list arriving = {0};
-    for (char *line; (line = strsep(&output, "\r\n"));) {
-        if (add_piece(line, &arriving, answers, chatter) || !*line || chatter->count >= MAX_CHATTER)
-            continue;
-        AUTO_FREE char *printable = string_printable(line);
-        string_list_add(chatter, string_shorten(printable, MAX_CHATTER_BYTES));
+    piece_list pieces = {0};
+    for (char *line; pieces.count < MAX_PIECES && (line = strsep(&output, "\r\n"));) {
+        struct piece piece;
+        if (parse_piece(line, &piece)) {
+            VEC_PUSH(&pieces, piece);
+        } else if (*line && chatter->count < MAX_CHATTER) {
+            AUTO_FREE char *printable = string_printable(line);
+            string_list_add(chatter, string_shorten(printable, MAX_CHATTER_BYTES));
+        }
     }
-    VEC_FOREACH(each, &arriving)
-        text_clear(&each->json);
-    VEC_FREE(&arriving);
+    join_pieces(&pieces, answers, chatter);
+    VEC_FREE(&pieces);
 }
 
 void node_answer_give_ranks(struct node_answer *answer, uint64_t time_us,

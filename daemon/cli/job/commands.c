@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "sys/io.h"
 
 #define MAX_AT_ONCE 256
 #define MAX_OUTPUT (256 * MIB) /* of them all */
@@ -32,12 +33,20 @@ void command_add_words(struct command *command, ...)
 }
 
 /* Inside an allocation, Slurm's variables would shape the step that srun starts. */
+static bool is_passed_on(const char *variable, const struct command *command)
+{
+    if (command->uid)
+        return string_matches(variable, "PATH=*|SLURM_CONF*");
+    return !string_matches(command->words.items[0], "srun|squeue") ||
+           !string_matches(variable, "SLURM*|SRUN_*|SQUEUE_*") ||
+           string_matches(variable, "SLURM_CONF*|SLURM_JWT=*");
+}
+
 static char **environment_for(const struct command *command)
 {
     string_list kept = {0};
     for (char **variable = environ; *variable; variable++)
-        if (string_matches(*variable, "PATH=*|SLURM_CONF*|SLURM_JWT=*") ||
-            !(command->uid || string_matches(*variable, "SLURM*|SRUN_*|SQUEUE_*")))
+        if (is_passed_on(*variable, command))
             VEC_PUSH(&kept, *variable);
     VEC_PUSH(&kept, NULL);
     return kept.items;
@@ -49,6 +58,7 @@ static _Noreturn void execute(struct command *command, int output)
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
+    io_close_range(STDERR_FILENO + 1, -1);
     if (command->uid && (setgroups(0, NULL) < 0 || setgid(command->gid) < 0 ||
                          setuid(command->uid) < 0 || chdir("/") < 0)) {
         dprintf(STDERR_FILENO, "cannot become uid %u: %m\n", command->uid);

@@ -84,7 +84,7 @@ static int print_live_job(struct query *query, const char *verb, const char *giv
     if (!job.id)
         return EXIT_FAILURE;
     if (live->is_this_node)
-        return node_answer_print(job.id, query->full);
+        return node_answer_print(job.id, query->user_id, query->full);
     /* A remote shell reads the command again. */
     if ((live->via || live->hosts) && !string_is_plain_word(job.id))
         return cli_usage_error(
@@ -92,7 +92,7 @@ static int print_live_job(struct query *query, const char *verb, const char *giv
     if (live->via && strstr(live->via, "{}") && !live->hosts)
         return cli_usage_error(verb, "--via has a {}, so it needs --hosts");
     AUTO(sightings_clear) struct sightings sightings = {0};
-    if (!live_ask(live, query->full, &job, &sightings))
+    if (!live_ask(query, &job, &sightings))
         return EXIT_FAILURE;
     job_overview_merge(&job, &sightings);
     return print_job(query, &job);

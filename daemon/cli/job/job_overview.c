@@ -258,36 +258,38 @@ static void find_odd(struct job_overview *job, const struct sightings *sightings
     }
 }
 
-/* Nodes are read at different moments, so their counters can be compared only if none moves. */
+/* A heartbeat can go on in a group of its own, so movement counts only while no wait is long. */
 static void find_odd_live(struct job_overview *job, const sighting_list *ranks)
 {
     uint64_t waited_ms = 0;
+    bool has_moved = false;
     VEC_FOREACH(rank, ranks) {
         waited_ms = MAX(waited_ms, (*rank)->waited_ms);
-        if ((*rank)->has_moved)
-            string_replace(&job->why,
-                           string_copy("the job is making progress: its collectives finish"));
+        has_moved |= (*rank)->has_moved;
     }
-    if (job->why || !ranks->count)
-        return;
-    const struct sighting *culprit = judge_ranks(job, ranks);
+    const bool is_brief = waited_ms < SHORTEST_HANG_MS;
+    const struct sighting *culprit = has_moved && is_brief ? NULL : judge_ranks(job, ranks);
     if (culprit)
         copy_summary(culprit, &job->odd);
     if (!job->cause) {
-        job->why = string_copy("no rank is known to wait for another");
+        job->why = string_copy(has_moved      ? "the job is making progress: its collectives finish"
+                               : ranks->count ? "no rank is known to wait for another"
+                                              : NULL);
         return;
     }
-    if (!culprit && job->silent_hosts.count && job->missing.count)
-        string_replace(
-            &job->next,
-            string_copy("a node that does not answer is often the culprit: check its console."));
-    VEC_PUSH(
-        &job->remarks,
-        !waited_ms
-            ? string_copy("it is not known how long they have waited: ask again to be sure")
-            : string_format("the longest wait has lasted %s%s",
-                            duration_format(waited_ms * MILLISECOND).text,
-                            waited_ms < SHORTEST_HANG_MS ? ", so the job may only be slow" : ""));
+    if (job->silent_hosts.count && job->missing.count)
+        string_replace(&job->next,
+                       string_format("a node that does not answer is often the culprit: check its "
+                                     "console%s%s",
+                                     culprit ? ". Else " : ".", culprit ? job->next : ""));
+    VEC_PUSH(&job->remarks,
+             !waited_ms
+                 ? string_copy("it is not known how long they have waited: ask again to be sure")
+                 : string_format("the longest wait has lasted %s%s",
+                                 duration_format(waited_ms * MILLISECOND).text,
+                                 is_brief    ? ", so the job may only be slow"
+                                 : has_moved ? ", but other collectives of the job still finish"
+                                             : ""));
 }
 
 static void add_gap(struct job_overview *job, uint32_t start, uint32_t end, const char *host)

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "cli/job/commands.h"
 #include "cli/job/host_list.h"
+#include "cli/job/live_ranks.h"
 #include "cli/job/node_answer.h"
 #include "sys/io.h"
 
@@ -16,7 +17,7 @@
 #define MAX_REMARKS 8
 
 struct inquiry {
-    const char *id;
+    const char *id, *user_id;
     bool full;
     uint64_t timeout, asked_at;
     string_list hosts; /* that have yet to answer */
@@ -47,6 +48,8 @@ static void add_question(const struct inquiry *inquiry, const char *program,
                           ?: string_is_plain_word(own) ? own
                                                        : "mlmon",
                       "job", "--live", "--this-node", inquiry->full ? "--full" : NULL, NULL);
+    if (inquiry->user_id)
+        command_add_words(command, "--user", inquiry->user_id, NULL);
     command_add_words(command, "--", inquiry->slurm_id ?: inquiry->id, NULL);
 }
 
@@ -200,8 +203,8 @@ static bool take_answer(const struct inquiry *inquiry, struct node_answer *answe
                         struct job_overview *job, struct sightings *sightings, bool is_first)
 {
     if (!is_first && answer->uid != job->uid) {
-        log_error("uids %u and %u both have a job '%s': ask as its owner", job->uid, answer->uid,
-                  job->id);
+        log_error("uids %u and %u both have a job '%s'; choose one with --user", job->uid,
+                  answer->uid, job->id);
         return false;
     }
     job->uid = answer->uid;
@@ -212,11 +215,12 @@ static bool take_answer(const struct inquiry *inquiry, struct node_answer *answe
     return true;
 }
 
-bool live_ask(const struct live_options *options, bool full, struct job_overview *job,
-              struct sightings *sightings)
+bool live_ask(const struct query *query, struct job_overview *job, struct sightings *sightings)
 {
+    const struct live_options *options = query->live;
     AUTO(inquiry_clear)
-    struct inquiry inquiry = {job->id, full, options->timeout ?: DEFAULT_TIMEOUT, clock_realtime()};
+    struct inquiry inquiry = {job->id, query->user_id, query->full,
+                              options->timeout ?: DEFAULT_TIMEOUT, clock_realtime()};
     const char *error = options->hosts ? host_list_expand(options->hosts, &inquiry.hosts) : NULL;
     if (error) {
         log_error("--hosts: %s", error);
@@ -261,5 +265,5 @@ bool live_ask(const struct live_options *options, bool full, struct job_overview
     VEC_FOREACH(line, &inquiry.chatter)
         VEC_PUSH(&job->remarks, TAKE(*line));
     SWAP(job->silent_hosts, inquiry.hosts);
-    return true;
+    return live_ranks_prepare(sightings, job);
 }

@@ -5,5 +5,4 @@
 #include "cli/query.h"
 
 /* Gathers the ranks, and gives the job its uid, silent hosts and remarks. Logs why it fails. */
-bool live_ask(const struct live_options *options, bool full, struct job_overview *job,
-              struct sightings *sightings);
+bool live_ask(const struct query *query, struct job_overview *job, struct sightings *sightings);

@@ -5,7 +5,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/hash.h"
 #include "cli/cli.h"
 #include "cli/whole_job.h"
 #include "config/config_files.h"
@@ -36,9 +35,12 @@ static uint64_t wait_of(const struct process *process)
     const struct thread *thread = process_find_thread(process, process->place.tid);
     uint64_t longest =
         thread && process->place.call && thread->motion == MOTION_BLOCKED ? thread->motion_ms : 0;
-    VEC_FOREACH(group, &process->groups)
+    VEC_FOREACH(group, &process->groups) {
+        if (process->place.is_on_gpu)
+            longest = MAX(longest, group->transfer_age_us / MILLISECOND);
         VEC_FOREACH(call, &group->collectives)
             longest = MAX(longest, call->age_us / MILLISECOND);
+    }
     return longest;
 }
 
@@ -66,37 +68,36 @@ static void read_ranks(const struct job_members *members, const struct stack_pat
             continue;
         rank_place_find(process, &matcher, &process->place);
         sightings_add(seen, &(struct incident){.processes = {process, 1}}, full);
-        if (seen->ranks.count > count)
-            seen->ranks.items[count].waited_ms = wait_of(process);
-    }
-}
-
-/* 0 for a rank that has no counters. */
-static uint64_t digest_of_counters(const struct sighting *rank)
-{
-    uint64_t digest = 0;
-    VEC_FOREACH(group, &rank->groups)
-        digest += group->has_enqueued
-                      ? hash_number(hash_number(HASH_START, group->enqueued), group->completed)
-                      : 0;
-    return digest;
-}
-
-static bool has_moved(const struct sighting *rank, const struct sightings *earlier)
-{
-    VEC_FOREACH(before, &earlier->ranks) {
-        if (before->pid != rank->pid)
+        if (seen->ranks.count == count)
             continue;
-        if (digest_of_counters(before) && digest_of_counters(rank))
-            return digest_of_counters(before) != digest_of_counters(rank);
-        return before->place.call && before->position != rank->position;
+        seen->ranks.items[count].waited_ms = wait_of(process);
+        seen->ranks.items[count].rendezvous = string_copy(process->identity.rendezvous);
     }
-    return false;
 }
 
-int node_answer_print(const char *job, bool full)
+/* A pipeline's stage may enter no collective at all, but then its transfers are new ones. */
+static void find_movement(struct sighting *rank, const struct sighting *before)
 {
-    AUTO(job_members_clear) struct job_members members = {0};
+    bool has_counters = false;
+    VEC_FOREACH(group, &rank->groups)
+        VEC_FOREACH(old, &before->groups) {
+            if (!group->has_enqueued || !old->has_enqueued ||
+                !string_equals(group->name, old->name) ||
+                !string_equals(group->backend, old->backend))
+                continue;
+            has_counters = true;
+            if (group->enqueued != old->enqueued || group->completed != old->completed ||
+                (old->transfer_age_us &&
+                 group->transfer_age_us < old->transfer_age_us + TIME_BETWEEN_READINGS))
+                string_list_add(&rank->moved_groups, string_copy(group->name));
+        }
+    rank->has_moved = has_counters ? rank->moved_groups.count > 0
+                                   : before->place.call && before->position != rank->position;
+}
+
+int node_answer_print(const char *job, const char *user_id, bool full)
+{
+    AUTO(job_members_clear) struct job_members members = {.user_id = user_id};
     if (job_members_find(job, true, &members) < 0)
         return EXIT_FAILURE;
     struct utsname system;
@@ -115,7 +116,9 @@ int node_answer_print(const char *job, bool full)
         read_ranks(&members, &config.rules, full, &later, &answer.remarks);
     }
     VEC_FOREACH(rank, &later.ranks) {
-        rank->has_moved = has_moved(rank, &earlier);
+        VEC_FOREACH(before, &earlier.ranks)
+            if (before->pid == rank->pid)
+                find_movement(rank, before);
         VEC_PUSH(&answer.ranks, TAKE(*rank));
     }
     uint64_t sender = clock_realtime();

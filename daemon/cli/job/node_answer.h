@@ -18,8 +18,9 @@ typedef VEC(struct node_answer) answer_list;
 
 extern const struct schema node_answer_schema;
 
-/* Reads the job's ranks on this node twice, and prints the answer. Returns the exit status. */
-int node_answer_print(const char *job, bool full);
+/* Reads the job's ranks on this node twice, and prints the answer. Returns the exit status.
+ * `user_id` may be NULL. */
+int node_answer_print(const char *job, const char *user_id, bool full);
 
 void node_answer_encode(const struct node_answer *answer, uint64_t sender, struct text *lines);
 

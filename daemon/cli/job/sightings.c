@@ -34,7 +34,9 @@ static const struct field sighting_fields[] = {
     FIELD(sighting, frames, STRING_LIST),
     FIELD(sighting, groups, LIST, .schema = &rank_group_schema),
     FIELD(sighting, place, OBJECT, .schema = &rank_place_schema),
+    FIELD(sighting, rendezvous, STRING),
     FIELD(sighting, has_moved, BOOL),
+    FIELD(sighting, moved_groups, STRING_LIST),
     FIELD(sighting, waited_ms, U64),
 };
 const struct schema sighting_schema = {sizeof(struct sighting), sighting_fields, FIELDS_UP_TO_LOOK};

@@ -25,8 +25,10 @@ struct sighting {
     struct rank_place place;
 
     /* Only in a live answer. */
-    bool has_moved;     /* through a collective, between two readings */
-    uint64_t waited_ms; /* for other ranks; 0 if not known */
+    char *rendezvous;
+    bool has_moved;           /* through a collective, between two readings */
+    string_list moved_groups; /* by name */
+    uint64_t waited_ms;       /* for other ranks; 0 if not known */
 };
 
 struct sightings {

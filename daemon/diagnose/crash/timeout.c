@@ -9,96 +9,77 @@
 #include "diagnose/ranks/place.h"
 #include "diagnose/verdict.h"
 
-#define WORDS_OF_NCCL "*caught collective operation timeout*"
-#define WORDS_OF_GLOO "*gloo*Timed out waiting*"
 /* The watchdog of PyTorch 2.15. Its words are not known. */
 #define NEW_WATCHDOG "c10d::nccl2::*timeoutWatchdog*"
 
-/* NULL if its own words tell of no timeout. */
-static const char *find_words(const struct process *process)
+#define SCRIPT_FUNCTIONS "<module>|_run_module_as_main"
+
+static bool has_timed_out(const struct process *process)
 {
-    if (string_matches(process->exception_text, WORDS_OF_NCCL))
-        return process->exception_text;
-    VEC_FOREACH(exception, &process->exceptions)
-        if (string_matches(exception->message, WORDS_OF_NCCL "|" WORDS_OF_GLOO))
-            return exception->message;
     const struct stack *stack =
         process_stack_of(process, process_find_thread(process, process->signal.tid));
-    const char *words = stack_find_function(stack, NEW_WATCHDOG, MAX_FRAMES) ? "" : NULL;
-    VEC_FOREACH(line, &process->stderr_tail)
-        if (process->signal.name && !process->signal.is_fault &&
-            string_matches(*line, WORDS_OF_NCCL))
-            words = *line;
-    return words;
+    return (process->groups.count && process->groups.items->has_timed_out) ||
+           stack_find_function(stack, NEW_WATCHDOG, MAX_FRAMES);
 }
 
-/* What follows `key`, up to one of the `ends`; NULL if it is not there. */
-static char *value_after(const char *words, const char *key, const char *ends)
+/* The victim's words give only the group's name. */
+static void learn_members(struct rank_group *own, const process_reports *peers)
 {
-    const char *value = strstr(words, key);
-    return value ? string_copy_n(value + strlen(key), strcspn(value + strlen(key), ends)) : NULL;
-}
-
-static uint64_t number_after(const char *words, const char *key)
-{
-    AUTO_FREE char *value = value_after(words, key, " ,)");
-    return value ? strtoull(value, NULL, 10) : 0;
-}
-
-/* Its memory is gone, but it said "[PG ID 0 PG GUID 0(default_pg) Rank 0] ... WorkNCCL(SeqNum=21,
- * OpType=ALLREDUCE, NumelIn=64, NumelOut=64, Timeout(ms)=8000)". A peer knows the group's members.
- */
-static void add_group_from_words(struct incident *incident, const char *words)
-{
-    AUTO_FREE char *name = value_after(words, "PG GUID ", "( "),
-                   *type = value_after(words, "OpType=", ",");
-    const uint64_t number = number_after(words, "SeqNum=");
-    if (!name || !number || !type || string_matches(type, "SEND|RECV*") ||
-        (string_equals(type, "COALESCED") && number_after(words, "NumelIn=") - 1 >= UINT32_MAX))
-        return;
-    struct rank_group own = {string_copy("nccl"),
-                             TAKE(name),
-                             .timeout_ms = number_after(words, "Timeout(ms)="),
-                             .has_enqueued = true,
-                             .has_completed = true,
-                             .enqueued = number,
-                             .completed = number - 1};
-    VEC_PUSH(&own.collectives, (struct collective){number, collective_name_of_type(type),
-                                                   number_after(words, "NumelIn=")});
-    VEC_FOREACH(peer, &incident->processes)
+    VEC_FOREACH(peer, peers)
         VEC_FOREACH(group, &peer->groups)
-            if (string_equals(group->name, own.name) &&
-                string_equals(group->backend, own.backend)) {
-                string_replace(&own.members, string_copy(group->members));
-                own.size = group->size;
+            if (string_equals(group->name, own->name) &&
+                string_equals(group->backend, own->backend)) {
+                string_replace(&own->members, string_copy(group->members));
+                own->size = group->size;
             }
-    VEC_PUSH(&incident->processes.items->groups, own);
 }
 
 /* Only the peers' Python frames were read, which cannot tell whether one waits for its GPU. */
-static void find_place(struct process *process, struct stack_matcher *matcher, bool has_timed_out)
+static void find_place(struct process *process, struct stack_matcher *matcher, bool is_victim)
 {
     bool has_unfinished = false;
     rank_place_find(process, matcher, &process->place);
     VEC_FOREACH(group, &process->groups)
-        has_unfinished |= rank_group_is_unfinished(group);
-    if (has_unfinished && (has_timed_out || !process->place.call))
+        has_unfinished |= rank_group_is_unfinished(group) || group->transfer_age_us;
+    if (has_unfinished && (is_victim || !process->place.call))
         schema_clear(&rank_place_schema, &process->place);
-    else if (has_timed_out && !process->place.call)
+    else if (is_victim && !process->place.call)
         process->place.call = string_copy("a collective");
-    process->place.is_leaving &= !has_timed_out;
+    process->place.is_leaving &= !is_victim;
+}
+
+/* Those that waited time out together. So a peer that is on its way out is one more victim, unless
+ * its counters are behind. */
+static void tell_victims_apart(struct incident *incident, struct rank *ranks)
+{
+    for (size_t i = 1; i < incident->processes.count; i++) {
+        struct process *peer = &incident->processes.items[i];
+        const struct stack *main = process_main_stack(peer);
+        const bool has_ended =
+            peer->place.is_leaving || !stack_find_function(main, SCRIPT_FUNCTIONS, MAX_FRAMES);
+        ranks[i].is_suspect = ranks[i].is_behind;
+        if (!has_ended || ranks[i].is_behind)
+            continue;
+        peer->place.is_leaving = false;
+        if (!ranks[i].awaited.group)
+            string_replace(&peer->place.call, string_copy(rank_call(ranks)));
+    }
 }
 
 void diagnose_timeout(struct incident *incident, const process_reports *peers,
                       const struct stack_patterns *patterns)
 {
-    AUTO_FREE char *words = string_copy(find_words(incident_subject(incident)));
-    if (!words || incident->kind == INCIDENT_KILL || incident->kind == INCIDENT_LOAD_FAILURE)
+    if (!has_timed_out(incident_subject(incident)) || incident->kind == INCIDENT_KILL ||
+        incident->kind == INCIDENT_LOAD_FAILURE)
         return;
+    uint64_t timeout_ms = 0;
+    VEC_FOREACH(own, &incident->processes.items->groups) {
+        learn_members(own, peers);
+        timeout_ms = own->timeout_ms;
+    }
     VEC_FOREACH(peer, peers)
         if (identity_is_rank(&peer->identity))
             schema_copy(&process_schema, peer, VEC_PUSH(&incident->processes, (struct process){0}));
-    add_group_from_words(incident, words);
 
     const struct process *victim = incident_subject(incident);
     struct stack_matcher matcher = {patterns};
@@ -114,10 +95,9 @@ void diagnose_timeout(struct incident *incident, const process_reports *peers,
     }
     VEC_SORT(&ranks.list, compare_rank_numbers);
     standings_compare(&ranks.list);
+    tell_victims_apart(incident, all);
     AUTO(rank_verdict_clear) struct rank_verdict verdict = ranks_judge(&ranks, all, false);
 
-    const uint64_t timeout_ms =
-        number_after(words, "Timeout(ms)=") ?: number_after(words, "Timed out waiting ");
     struct text why = {0};
     text_format(&why, "%s timed out%s%s; %s", string_or(rank_call(all), "a collective"),
                 timeout_ms ? " after " : "",

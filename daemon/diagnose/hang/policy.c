@@ -73,7 +73,7 @@ static bool may_have_returned(const struct link *end)
 {
     const struct job_thread *thread = end->thread;
     return thread_is_spinning(thread) && end->until == UNTIL_ANSWERED &&
-           !thread->evidence->has_tripwire && !thread->process->rank.awaited.group;
+           !thread->evidence->has_tripwire && !rank_has_work(&thread->process->rank);
 }
 
 static struct decision alarm_after(uint64_t after_ms, const char *row)

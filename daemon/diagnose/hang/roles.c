@@ -128,7 +128,7 @@ bool thread_waits_for_ranks(const struct job_thread *thread)
 {
     return thread_is_in_collective(thread) ||
            (thread_has_role(thread, ROLE_GPU) && runs_the_jobs_code(thread) &&
-            thread->process->rank.awaited.group);
+            rank_has_work(&thread->process->rank));
 }
 
 bool thread_waits_in_python(const struct job_thread *thread)

@@ -8,8 +8,8 @@
 #define RANGES_SHOWN 8
 #define MAX_STEPS 64 /* from one group's wait to the next */
 #define MAX_CALLS 32 /* different ones */
-#define SWITCH_ON_RECORDER                                                                         \
-    "set TORCH_FR_BUFFER_SIZE=2000 (in older PyTorch, TORCH_NCCL_TRACE_BUFFER_SIZE)."
+#define RECORDER_SETTING                                                                           \
+    "TORCH_FR_BUFFER_SIZE=2000 (in older PyTorch, TORCH_NCCL_TRACE_BUFFER_SIZE)."
 
 int compare_rank_numbers(const void *left, const void *right)
 {
@@ -78,7 +78,8 @@ static struct rank_verdict tell_dispute(const struct rank *rank)
     AUTO_FREE char *next = string_format(
         "restart the job; look for a branch that only some ranks take, or for tensors whose sizes "
         "differ.%s",
-        needs_recorder ? " To see the line of that call, " SWITCH_ON_RECORDER : "");
+        needs_recorder ? " The flight recorder keeps the line of that call, given " RECORDER_SETTING
+                       : "");
     return blame(rank, "collective-mismatch", &why, next);
 }
 
@@ -164,7 +165,8 @@ static struct rank_verdict find_other_call(const struct ranks *ranks)
     bool has_uncounted = false;
     VEC_FOREACH(rank, &ranks->list) {
         struct call *call = calls;
-        if (!rank_call(*rank))
+        /* A transfer has no place in the order of collectives, unless it keeps a rank from one. */
+        if (!rank_call(*rank) || ((*rank)->is_in_transfer && !(*rank)->missed.group))
             continue;
         while (call < &calls[MAX_CALLS - 1] && call->first &&
                !string_equals(rank_call(call->first), rank_call(*rank)))
@@ -200,13 +202,16 @@ static struct attendance attendance_at(const struct ranks *ranks, struct meeting
         if (!group || !group->has_enqueued)
             continue;
         const bool has_finished = group->has_completed && group->completed >= meeting.number;
-        if (!has_finished && rank->oldest.group &&
-            (rank->oldest.group != group || rank->oldest.number < meeting.number)) {
+        const bool has_older = rank->oldest.group && (rank->oldest.group != group ||
+                                                      rank->oldest.number < meeting.number);
+        if (!has_finished && (has_older || rank->is_in_transfer)) {
             found.behind = found.behind ?: rank;
         } else if (group->enqueued >= meeting.number) {
             found.entered++;
             found.finished += has_finished;
-            found.known += has_finished || rank_group_find(group, meeting.number);
+            found.known +=
+                has_finished ||
+                calls_are_comparable(rank_group_find(group, meeting.number), meeting_call(meeting));
         }
     }
     return found;
@@ -252,7 +257,7 @@ static struct rank_verdict find_all_entered(const struct ranks *ranks, const str
     if (all.known < all.entered) {
         text_add(&why, ", but the counters do not show whether each made the same call");
         return blame_none(waiter, "collective-unknown", &why,
-                          "restart the job. To have their calls compared, " SWITCH_ON_RECORDER);
+                          "restart the job. To have their calls compared, set " RECORDER_SETTING);
     }
     text_add(&why, all.finished ? ", and it does not finish on " : ", and it does not finish");
     if (all.finished)

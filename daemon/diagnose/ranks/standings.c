@@ -5,6 +5,10 @@
 
 /* In the others, each rank may give another amount. */
 #define EQUAL_INPUTS "all_reduce|broadcast|reduce|all_gather_base|reduce_scatter_base"
+/* The flight recorder and the list of works name these alike. */
+#define PLAIN_CALLS EQUAL_INPUTS "|all_gather|reduce_scatter|gather|scatter"
+#define VAGUE_CALLS "coalesced collective|collective"
+#define TRANSFER "a send or a receive"
 
 /* One rank in one group. */
 struct seat {
@@ -51,14 +55,27 @@ static uint64_t first_unfinished(const struct rank_group *group, uint64_t least_
     return finished < group->enqueued ? finished + 1 : 0;
 }
 
+static bool are_named_alike(const struct collective *a, const struct collective *b)
+{
+    return a && b &&
+           (a->is_recorded == b->is_recorded ||
+            (string_matches(a->name, PLAIN_CALLS) && string_matches(b->name, PLAIN_CALLS)));
+}
+
+bool calls_are_comparable(const struct collective *a, const struct collective *b)
+{
+    return are_named_alike(a, b) && !string_matches(a->name, VAGUE_CALLS) &&
+           !string_matches(b->name, VAGUE_CALLS);
+}
+
 /* 0 if the rank has no say. Names come first, and then sizes. */
-static uint64_t vote_of(const struct rank_group *group, uint64_t number, bool is_recorded,
-                        bool by_size)
+static uint64_t vote_of(const struct rank_group *group, uint64_t number,
+                        const struct collective *sample, bool by_size)
 {
     const struct collective *call = rank_group_find(group, number);
     if (group->launches)
         return group->enqueued == number ? hash_string(HASH_START, group->launches) : 0;
-    if (!call || call->is_recorded != is_recorded)
+    if (!are_named_alike(call, sample))
         return 0;
     if (by_size)
         return string_matches(call->name, EQUAL_INPUTS) ? call->elements : 0;
@@ -103,14 +120,14 @@ static bool count_votes(struct seats seats, uint64_t number)
 
 static bool is_disputed(struct seats seats, uint64_t number)
 {
-    bool is_recorded = false;
+    const struct collective *sample = NULL;
     VEC_FOREACH(seat, &seats) {
         const struct collective *call = rank_group_find(seat->group, number);
-        is_recorded |= call && call->is_recorded;
+        sample = call && (!sample || call->is_recorded) ? call : sample;
     }
     for (int by_size = 0; by_size <= 1; by_size++) {
         VEC_FOREACH(seat, &seats)
-            seat->vote = vote_of(seat->group, number, is_recorded, by_size);
+            seat->vote = vote_of(seat->group, number, sample, by_size);
         if (count_votes(seats, number))
             return true;
     }
@@ -184,6 +201,7 @@ static void compare_group(struct seats seats)
         const uint64_t number = first_unfinished(seat->group, least)
                                     ?: has_dispute && is_of_launches ? most
                                                                      : 0;
+        seat->rank->is_behind |= seat->group->enqueued < most;
         if (seat->group->enqueued < newest.number)
             seat->rank->missed = newest;
         if (number)
@@ -214,11 +232,24 @@ static bool compare_groups(const rank_list *ranks, bool of_pytorch)
     return false;
 }
 
+/* A collective that is queued behind a receive has not begun. But a receive can also be left open
+ * for long, so a rank that is absent or disagrees counts for more. */
+static void find_transfer(struct rank *rank)
+{
+    VEC_FOREACH(group, rank->groups)
+        rank->is_in_transfer |= group->transfer_age_us > age_of(rank->oldest) &&
+                                !rank->awaits_absent && !rank->awaits_dispute;
+    if (rank->is_in_transfer)
+        rank->oldest = rank->awaited = (struct meeting){0};
+}
+
 /* PyTorch's counters say more, but a job can also call NCCL past them. */
 void standings_compare(const rank_list *ranks)
 {
     if (!compare_groups(ranks, true))
         compare_groups(ranks, false);
+    VEC_FOREACH(rank, ranks)
+        find_transfer(*rank);
 }
 
 const char *rank_call(const struct rank *rank)
@@ -227,9 +258,9 @@ const char *rank_call(const struct rank *rank)
     /* Work::wait does not say what it waits for. */
     const bool needs_counters =
         place->call ? string_starts_with(place->call, "c10d::") : place->is_on_gpu || !place->tid;
-    return needs_counters && rank->awaited.group
-               ? string_or(meeting_name(rank->awaited), "a collective")
-               : place->call;
+    if (!needs_counters || !rank_has_work(rank))
+        return place->call;
+    return rank->is_in_transfer ? TRANSFER : string_or(meeting_name(rank->awaited), "a collective");
 }
 
 const struct rank_group *rank_group_at(const struct rank *rank, struct meeting meeting)

@@ -32,6 +32,8 @@ struct rank {
     struct meeting missed;     /* it has not entered, and the rank whose copy this is has */
     struct meeting odd, usual; /* it entered one thing, and most others another */
     uint32_t usual_count;
+    bool is_behind;      /* in some group, it has entered fewer than another rank has */
+    bool is_in_transfer; /* its GPU has to finish a send or a receive before anything else */
 };
 
 typedef VEC(struct rank *) rank_list;
@@ -39,6 +41,12 @@ typedef VEC(struct rank *) rank_list;
 struct rank rank_of(const struct process *process, const struct rank_place *place);
 
 void standings_compare(const rank_list *ranks);
+
+/* With other ranks, and unfinished. */
+static inline bool rank_has_work(const struct rank *rank)
+{
+    return rank->awaited.group || rank->is_in_transfer;
+}
 
 /* The collective that it waits in, by its stack or by what its GPU has to finish; or NULL. */
 const char *rank_call(const struct rank *rank);
@@ -51,6 +59,9 @@ bool rank_holds_up(const struct rank *other, const struct rank *waiter);
 
 /* NULL if it is not known. */
 const struct collective *meeting_call(struct meeting meeting);
+
+/* Whether a difference between the two would show. Either may be NULL. */
+bool calls_are_comparable(const struct collective *a, const struct collective *b);
 
 /* "all_reduce"; NULL if it is not known. */
 const char *meeting_name(struct meeting meeting);

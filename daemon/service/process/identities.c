@@ -120,6 +120,7 @@ static void complete_from_environment(struct identity *identity, const struct id
                                     .rank = environment->rank,
                                     .rank_variable = environment->rank_variable,
                                     .local_rank = environment->local_rank,
+                                    .rendezvous = environment->rendezvous,
                                     .world_size = environment->world_size,
                                     .local_size = environment->local_size,
                                 });

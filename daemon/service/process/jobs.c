@@ -88,13 +88,14 @@ static const struct watched_process *launcher_of(const struct table *table,
 }
 
 /* Without a launcher, it is where they meet that binds ranks, or their step, or their parent. Each
- * container has a loopback address of its own. */
+ * container has a loopback address of its own, and two pods may mean different hosts by one name.
+ */
 static uint64_t hash_bond(const struct table *table, const struct watched_process *rank)
 {
     const struct identity *own = &rank->environment;
     if (own->rendezvous)
         return hash_string(
-            hash_string(HASH_START, own->rendezvous),
+            hash_string(hash_string(HASH_START, own->rendezvous), rank->placement.pod),
             string_matches(own->rendezvous, LOOPBACK_NAMES) ? rank->placement.container : NULL);
     if (own->job && own->step)
         return HASH_START;

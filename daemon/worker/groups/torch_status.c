@@ -158,6 +158,7 @@ void torch_status_read(const struct backend *backend, struct rank_group *group)
             group->has_completed = counted.has_completed;
             group->enqueued = counted.enqueued;
             group->completed = counted.completed;
+            group->transfer_age_us = counted.transfer_age_us;
             SWAP(group->collectives, counted.collectives);
         }
         schema_clear(&rank_group_schema, &counted);

@@ -91,10 +91,12 @@ bool torch_works_read(const struct backend *backend, struct rank_group *group)
         struct timing timing;
         if (!read_timing(backend, work, &timing))
             return false;
+        const uint64_t age_us = backend->now_us - MIN(backend->now_us, timing.started_ns / 1000);
         if (type < ARRAY_SIZE(names) &&
-            (!names[type] || (type == TYPE_COALESCED && timing.is_point_to_point)))
+            (!names[type] || (type == TYPE_COALESCED && timing.is_point_to_point))) {
+            group->transfer_age_us = MAX(group->transfer_age_us, MAX(age_us, 1));
             continue;
-        const uint64_t started_us = timing.started_ns / 1000;
+        }
         if (timing.number > group->enqueued ||
             (group->collectives.count && timing.number < VEC_END(&group->collectives)[-1].number))
             return false;
@@ -103,8 +105,7 @@ bool torch_works_read(const struct backend *backend, struct rank_group *group)
                      (struct collective){
                          timing.number,
                          string_copy(type < ARRAY_SIZE(names) ? names[type] : "collective"),
-                         timing.elements,
-                         .age_us = backend->now_us - MIN(backend->now_us, started_us)});
+                         timing.elements, .age_us = age_us});
     }
     return true;
 }

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/records.h"
+#include "worker/stderr/group_timeout.h"
 #include "worker/stderr/tracebacks.h"
 
 #define MAX_QUOTED_BYTES 400
@@ -198,6 +199,17 @@ static void quote(const stderr_lines *lines, const struct traceback *shown, stri
     }
 }
 
+/* The watchdog's last line has the group's name, which its first ones lack. */
+static void find_timeout(const stderr_lines *lines, const struct snapshot *snapshot,
+                         struct process *process)
+{
+    VEC_FOREACH(exception, &process->exceptions)
+        group_timeout_read(exception->message, process);
+    for (size_t i = lines->count; snapshot->signal.number == SIGABRT && i-- > 0;)
+        if (age_of(&lines->items[i], snapshot->signal_time_ns) <= TIME_TO_EXIT)
+            group_timeout_read(lines->items[i].text, process);
+}
+
 void last_output_read(struct cursor records, struct snapshot *snapshot, struct process *process)
 {
     struct record record;
@@ -211,7 +223,9 @@ void last_output_read(struct cursor records, struct snapshot *snapshot, struct p
 
     const struct traceback *cause =
         snapshot->is_dead ? explain_death(&tracebacks, &lines, snapshot, process) : NULL;
-    if (!snapshot->is_dead && tail.reads_exceptions)
+    if (snapshot->is_dead)
+        find_timeout(&lines, snapshot, process);
+    else if (tail.reads_exceptions)
         add_thread_exception(&tracebacks, &lines, process);
     if (snapshot->is_exit && tail.has_traceback && !tracebacks.count)
         string_list_add(&process->remarks, string_copy("it had printed a traceback, which has left "

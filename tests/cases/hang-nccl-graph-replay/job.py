@@ -1,5 +1,5 @@
 import itertools
-import queue
+import socket
 
 import gpu_job
 from captured_step import CapturedStep
@@ -7,8 +7,11 @@ from captured_step import CapturedStep
 
 def next_batch(step):
     if (gpu_job.RANK, step) == (1, 5):
+        server = socket.create_server(("127.0.0.1", 0))
+        client = socket.create_connection(server.getsockname())
         print("READY")
-        queue.Queue().get()
+        client.sendall(b"GET")
+        client.recv(1)
 
 
 gpu_job.join()

@@ -175,6 +175,42 @@ TEST(nccls_own_counts_serve_where_pytorchs_are_idle)
     assert_judged(&queued, "collective-stuck -*");
 }
 
+TEST(a_collective_that_is_queued_behind_a_receive_is_no_fault_of_the_hardware)
+{
+    AUTO(job_clear) struct job job = job_with(1);
+    enqueue(&job, "0123", 0, "all_reduce", 64);
+    job.groups[2].items->transfer_age_us = 2 * job.clock;
+    assert_judged(&job, "waiting-on-peers -: a rank of the job waits in a send or a receive;*");
+    job.groups[2].items->transfer_age_us = 1;
+    assert_judged(&job, "collective-stuck -*");
+}
+
+TEST(a_stage_that_waits_for_its_input_is_not_the_culprit)
+{
+    AUTO(job_clear) struct job job = job_with(1);
+    job.groups[1].items->transfer_age_us = job.groups[2].items->transfer_age_us = job.clock;
+    job.places[3].is_on_gpu = false;
+    assert_judged(&job, "rank-absent 3: *has not come to a send or a receive, in which 2 other*");
+    enqueue(&job, "0", 0, "all_reduce", 64);
+    AUTO_FREE char *with_one_silent = judge_some(&job, 3);
+    assert_contains(with_one_silent, "waiting-on-peers -");
+}
+
+TEST(calls_count_as_known_only_if_a_difference_would_show)
+{
+    AUTO(job_clear) struct job vague = job_with(1), plain = job_with(1), unlike = job_with(1);
+    enqueue(&vague, "0123", 0, "coalesced collective", 64);
+    assert_judged(&vague, "collective-unknown -*");
+    enqueue(&plain, "012", 0, "all_reduce", 64);
+    enqueue(&plain, "3", 0, "broadcast", 64);
+    plain.groups[3].items->collectives.items->is_recorded = true;
+    assert_judged(&plain, "collective-mismatch 3*");
+    enqueue(&unlike, "012", 0, "all_reduce", 1);
+    enqueue(&unlike, "3", 0, "barrier", 1);
+    unlike.groups[3].items->collectives.items->is_recorded = true;
+    assert_judged(&unlike, "collective-unknown -*");
+}
+
 TEST(a_node_whose_ranks_all_wait_gives_the_command_that_asks_the_others)
 {
     AUTO(job_clear) struct job job = job_with(1);
@@ -214,6 +250,9 @@ int main(void)
         cmocka_unit_test(groups_in_opposite_orders_are_a_mismatch_and_in_one_order_are_not),
         cmocka_unit_test(a_rank_whose_watchdog_is_stuck_is_late_though_it_seems_to_wait),
         cmocka_unit_test(nccls_own_counts_serve_where_pytorchs_are_idle),
+        cmocka_unit_test(a_collective_that_is_queued_behind_a_receive_is_no_fault_of_the_hardware),
+        cmocka_unit_test(a_stage_that_waits_for_its_input_is_not_the_culprit),
+        cmocka_unit_test(calls_count_as_known_only_if_a_difference_would_show),
         cmocka_unit_test(a_node_whose_ranks_all_wait_gives_the_command_that_asks_the_others),
         cmocka_unit_test(without_counters_the_stacks_decide),
     };
