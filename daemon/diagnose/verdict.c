@@ -2,9 +2,12 @@
 
 #include "base/alloc.h"
 #include "diagnose/fingerprint.h"
+#include "diagnose/frames.h"
 #include "diagnose/look_line.h"
 
 #define PLACES_TO_LOOK 3
+#define TASKS_TO_LOOK 2
+#define FILES_OF_A_POLL "selectors.py|asyncio/*|uvloop/*"
 
 struct thread_ref thread_ref_of(const struct process *process, const struct thread *thread)
 {
@@ -59,6 +62,19 @@ static char *look_at(const struct thread_ref *ref)
     return stack_look(&stack);
 }
 
+/* The stack of a loop that polls says nothing of what the job waits for. */
+static void add_tasks(string_list *places, const struct thread_ref *ref)
+{
+    const struct frame *python = stack_innermost_python(ref->stack, false);
+    if (!python || !string_matches(python_file_in_library(python->file), FILES_OF_A_POLL))
+        return;
+    VEC_FOREACH(group, &ref->process->tasks) {
+        AUTO_FREE char *place = stack_look(&group->coroutines);
+        if (places->count < TASKS_TO_LOOK && stack_innermost_python(&group->coroutines, true))
+            string_list_add(places, string_format("a task at %s", place));
+    }
+}
+
 static char *look_line(const struct incident *incident)
 {
     AUTO(string_list_clear) string_list places = {0};
@@ -66,6 +82,7 @@ static char *look_line(const struct incident *incident)
         if (places.count == PLACES_TO_LOOK)
             break;
         const struct thread_ref ref = thread_ref_find(incident, id->pid, id->tid);
+        add_tasks(&places, &ref);
         char *place = look_at(&ref);
         if (place)
             string_list_add(&places, place);

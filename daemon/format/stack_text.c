@@ -141,6 +141,11 @@ static void add_run(struct text *text, const struct layout *layout, const struct
         else
             add_compiled_frame(text, layout, frame);
         text_add(text, "\n");
+        VEC_FOREACH(variable, &frame->locals) {
+            paint(text, false, PAINT_PLAIN, "%*s%s = %s", layout->number_width + 6, "",
+                  string_or(variable->name, "?"), string_or(variable->value, "?"));
+            text_add(text, "\n");
+        }
     }
     const size_t more = run->repeats - 1;
     if (!more)

@@ -9,6 +9,7 @@
 #include "format/heading.h"
 #include "format/paint.h"
 #include "format/stack_text.h"
+#include "format/task_text.h"
 
 #define MAX_COMMAND_BYTES 72
 #define SUMMARY_STACKS 4
@@ -331,6 +332,7 @@ static void add_process(struct text *text, const struct process *process,
     groups_add(&groups, process, incident);
     VEC_FOREACH(group, &groups)
         add_group(text, group, style, false, false);
+    report_tasks(text, process, style);
     add_causes(text, process, style, false);
 }
 

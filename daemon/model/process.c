@@ -85,6 +85,17 @@ static const struct field thread_fields[] = {
 };
 static DEFINE_SCHEMA(thread);
 
+static const struct field task_group_fields[] = {
+    FIELD(task_group, count, U32),
+    FIELD(task_group, names, STRING_LIST),
+    FIELD(task_group, lock_holder, STRING),
+    FIELD(task_group, awaited_task, STRING),
+    FIELD(task_group, is_deadlocked, BOOL),
+    FIELD(task_group, exception, STRING),
+    FIELD(task_group, coroutines, OBJECT, .schema = &stack_schema),
+};
+static DEFINE_SCHEMA(task_group);
+
 static const struct field failed_load_fields[] = {
     FIELD(failed_load, library, STRING),
     FIELD(failed_load, reason, STRING),
@@ -150,6 +161,7 @@ static const struct field process_fields[] = {
     FIELD(process, signal, OBJECT, .schema = &signal_report_schema),
     FIELD(process, threads, LIST, .schema = &thread_schema, .always = true),
     FIELD(process, stacks, LIST, .schema = &stack_schema, .always = true),
+    FIELD(process, tasks, LIST, .schema = &task_group_schema),
     FIELD(process, failed_loads, LIST, .schema = &failed_load_schema),
     FIELD(process, unseen_loads, STRING),
     FIELD(process, loads, LIST, .schema = &load_schema),

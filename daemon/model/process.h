@@ -111,6 +111,16 @@ struct thread {
     struct evidence evidence;
 };
 
+/* asyncio's tasks that are at one place. Whom they wait for is said of the first. */
+struct task_group {
+    uint32_t count;
+    string_list names; /* of the first few */
+    char *lock_holder, *awaited_task;
+    bool is_deadlocked; /* those lead back to it, and nobody on the way has a timeout */
+    char *exception;    /* the type of the one that they have ended with */
+    struct stack coroutines;
+};
+
 struct failed_load {
     char *library;
     char *reason;         /* as dlerror() words it */
@@ -165,7 +175,8 @@ struct process {
     struct rank_place place;     /* of a rank that was compared with others */
     struct signal_report signal; /* if one killed it */
     VEC(struct thread) threads;
-    VEC(struct stack) stacks; /* all different */
+    VEC(struct stack) stacks;     /* all different */
+    VEC(struct task_group) tasks; /* the most telling first */
     VEC(struct failed_load) failed_loads;
     char *unseen_loads;     /* which calls of dlopen could not have been seen */
     VEC(struct load) loads; /* recent ones, latest first; only in a dump by the service */

@@ -3,7 +3,7 @@
 static const char *const request_kind_names[] = {"unknown", "node", "dump", "incident",
                                                  "journal", "why",  NULL};
 
-static const char *const depth_names[] = {"full", "brief", "python", NULL};
+static const char *const depth_names[] = {"full", "brief", "python", "locals", NULL};
 
 static const struct field request_fields[] = {
     FIELD(request, kind, ENUM, .names = request_kind_names),
@@ -33,7 +33,8 @@ void request_clear(struct request *request)
 
 enum worker_task dump_task(enum dump_depth depth)
 {
-    return depth == DUMP_PYTHON  ? TASK_PYTHON_DUMP
-           : depth == DUMP_BRIEF ? TASK_BRIEF_DUMP
-                                 : TASK_DUMP;
+    return depth == DUMP_LOCALS   ? TASK_LOCALS_DUMP
+           : depth == DUMP_PYTHON ? TASK_PYTHON_DUMP
+           : depth == DUMP_BRIEF  ? TASK_BRIEF_DUMP
+                                  : TASK_DUMP;
 }

@@ -21,6 +21,7 @@ enum dump_depth {
     DUMP_FULL,
     DUMP_BRIEF, /* without the C library's source lines and inlined calls */
     DUMP_PYTHON,
+    DUMP_LOCALS, /* the same, with variables */
 };
 
 struct request {

@@ -5,6 +5,12 @@
 
 static const char *const language_names[] = {"native", "python", "kernel", NULL};
 
+static const struct field local_fields[] = {
+    FIELD(local, name, STRING, .is_verbatim = true),
+    FIELD(local, value, STRING),
+};
+static DEFINE_SCHEMA(local);
+
 static const struct field frame_fields[] = {
     FIELD(frame, language, ENUM, .names = language_names, .always = true),
     FIELD(frame, function, STRING, .is_verbatim = true),
@@ -16,6 +22,7 @@ static const struct field frame_fields[] = {
     FIELD(frame, inlined, BOOL),
     FIELD(frame, signal_frame, BOOL),
     FIELD(frame, plumbing, BOOL),
+    FIELD(frame, locals, LIST, .schema = &local_schema),
 };
 DEFINE_SCHEMA(frame);
 
@@ -25,11 +32,19 @@ static const struct field stack_fields[] = {
 };
 DEFINE_SCHEMA(stack);
 
+static bool have_same_locals(const struct frame *a, const struct frame *b)
+{
+    for (size_t i = 0; i < MIN(a->locals.count, b->locals.count); i++)
+        if (!string_same(a->locals.items[i].value, b->locals.items[i].value))
+            return false;
+    return a->locals.count == b->locals.count;
+}
+
 bool frame_equals(const struct frame *a, const struct frame *b)
 {
     return a->language == b->language && a->offset == b->offset && a->line == b->line &&
            string_same(a->function, b->function) && string_same(a->module, b->module) &&
-           string_same(a->file, b->file);
+           string_same(a->file, b->file) && have_same_locals(a, b);
 }
 
 bool stack_equals(const struct stack *a, const struct stack *b)
@@ -99,6 +114,11 @@ const char *python_file_in_library(const char *path)
         library = later;
     const char *slash = library ? strchr(library + 1, '/') : NULL;
     return slash && (is_package || python_file_is_standard(path)) ? slash + 1 : NULL;
+}
+
+bool python_file_is_own(const char *path)
+{
+    return !python_file_is_package(path) && !python_file_is_standard(path);
 }
 
 bool python_file_is_standard(const char *path)

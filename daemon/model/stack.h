@@ -15,6 +15,10 @@ enum language {
     LANGUAGE_KERNEL,
 };
 
+struct local {
+    char *name, *value;
+};
+
 struct frame {
     enum language language;
     char *function;
@@ -23,9 +27,10 @@ struct frame {
     char *build_id;
     char *file;
     uint32_t line;
-    bool inlined;      /* into the frame that follows */
-    bool signal_frame; /* the kernel's trampoline: the frame that follows was interrupted */
-    bool plumbing;     /* an interpreter's own work, which text shows only on request */
+    bool inlined;             /* into the frame that follows */
+    bool signal_frame;        /* the kernel's trampoline: the frame that follows was interrupted */
+    bool plumbing;            /* an interpreter's own work, which text shows only on request */
+    VEC(struct local) locals; /* only in `mlmon dump --locals` */
 
     /* These stay in the worker. */
     uint64_t pc, sp;
@@ -60,6 +65,8 @@ bool frame_is_in_module(const struct frame *frame, const char *patterns);
 /* By the path of a Python file: of an installed package, and of the standard library. */
 bool python_file_is_package(const char *path);
 bool python_file_is_standard(const char *path);
+/* Of neither. */
+bool python_file_is_own(const char *path);
 /* Of either kind: "torch/nn/init.py", "queue.py". NULL for any other file. */
 const char *python_file_in_library(const char *path);
 

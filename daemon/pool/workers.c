@@ -243,7 +243,8 @@ static bool would_stick_too(const struct workers *workers, const struct worker_r
     VEC_FOREACH(stuck, &workers->stuck) {
         if (stuck->target_pid == request->pid &&
             (request->task == TASK_DUMP || request->task == TASK_BRIEF_DUMP ||
-             request->task == TASK_PYTHON_DUMP || request->task == TASK_EXAMINE))
+             request->task == TASK_PYTHON_DUMP || request->task == TASK_LOCALS_DUMP ||
+             request->task == TASK_EXAMINE))
             return true;
         same_user += stuck->uid == request->uid;
     }

@@ -190,6 +190,8 @@ void analyse_python(struct snapshot *snapshot, struct process *process)
                                  .holds_gil = holds_gil,
                                  .stack = process_add_stack(process, &stack)});
     }
+    if (python)
+        python_read_tasks(python, process);
     add_identity(snapshot, process);
     if (python)
         torch_groups_read(python, native_images(native), process);
@@ -233,6 +235,8 @@ void analyse(struct snapshot *snapshot, struct cursor records, struct process *p
             !thread->wait.name)
             thread->wait.name = native_name_variable(native, thread->wait.address);
     }
+    if (python && !snapshot->is_dead)
+        python_read_tasks(python, process);
     if (python && snapshot->wants_evidence)
         python_find_releasers(python, process);
     last_output_read(records, snapshot, process);

@@ -105,9 +105,11 @@ static int read_live(uint32_t pid, struct cursor records, enum worker_task task)
     return live_open_files(&capture, &own_fds) ?: send_everything(&snapshot, records);
 }
 
-static int read_python(uint32_t pid, struct cursor records, process_describer describer)
+static int read_python(uint32_t pid, struct cursor records, process_describer describer,
+                       bool wants_locals)
 {
-    AUTO(snapshot_clear) struct snapshot snapshot = {.wants_only_python = true};
+    AUTO(snapshot_clear)
+    struct snapshot snapshot = {.wants_only_python = true, .wants_locals = wants_locals};
     AUTO(live_capture_clear) struct live_capture capture = LIVE_CAPTURE(&snapshot, describer);
     AUTO_CLOSE int own_fds = -1;
     int result = live_list_threads(&capture, pid)
@@ -251,8 +253,9 @@ static int run_task(int argc, char **argv)
         return -list_gpus();
     if (task == TASK_SURVEY)
         return -survey(pid, records);
-    if (task == TASK_PYTHON_DUMP)
-        return -read_python(pid, records, fd_count ? live_describe : proc_describe);
+    if (task == TASK_PYTHON_DUMP || task == TASK_LOCALS_DUMP)
+        return -read_python(pid, records, fd_count ? live_describe : proc_describe,
+                            task == TASK_LOCALS_DUMP);
     return -read_live(pid, records, task);
 }
 

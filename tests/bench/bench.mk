@@ -14,5 +14,6 @@ $(STOPWATCH): tests/bench/stopwatch.c $(STOPWATCH).skel.h
 
 run-bench: $(BUILD)/mlmon $(STOPWATCH) test-programs
 	-@tests/fetch-journal-remote
+	@tests/pythons/find 3.14 >/dev/null
 	@ML_PYTHON="$$(tests/find-ml-python)" NCCL_PYTHON="$$(tests/find-python nccl)" \
 		PATH="$$PATH:$$($(INSTALL_PEERS))/bin" BUILD=$(abspath $(BUILD)) tests/sandbox tests/bench/run $(BENCH)

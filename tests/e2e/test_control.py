@@ -90,10 +90,12 @@ def test_neither_user_sees_the_other(user, other, hangs, ask, mlmon):
     assert "no live process of yours" in refused.stderr
 
 
-def test_the_admin_group_sees_everything(hangs, ask, mlmon):
+def test_the_admin_group_sees_everything_but_variables(hangs, ask, mlmon):
     assert {ALICE, BOB, 0} <= {row["uid"] for row in ask(ADMIN, kind="node")[1]["rows"]}
     assert len(json.loads(mlmon("list", "--json", uid=ADMIN, check=True).stdout)) == 2
     assert "update_model" in mlmon("dump", hangs[BOB].pid, uid=ADMIN, check=True).stdout
+    refused = mlmon("dump", "--locals", hangs[BOB].pid, uid=ADMIN)
+    assert refused.returncode == 1 and "runs no Python" not in refused.stderr
 
 
 def test_own_process_that_is_not_dumpable(daemon, jobs, mlmon):

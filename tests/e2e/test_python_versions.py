@@ -71,6 +71,36 @@ def test_parked(python, daemon, jobs, mlmon):
             for code, job in started.items()} == PARKED
 
 
+def skip_before(python, jobs, minor):
+    if jobs.run(python, "-c", f"import sys; sys.exit(sys.version_info < (3, {minor}))").returncode:
+        pytest.skip(f"it needs Python 3.{minor}")
+
+
+@pytest.mark.parametrize("written_in", ["c", "python"])
+def test_tasks_equal_those_of_asyncio(python, written_in, jobs, mlmon, workdir):
+    skip_before(python, jobs, 8)
+    job = jobs.start(python, "tasks.py", written_in).ready()
+
+    pythons.assert_matches_all_tasks(pythons.dump(mlmon, job.pid), workdir)
+
+
+def test_locals(python, jobs, mlmon):
+    skip_before(python, jobs, 7)
+    job = jobs.start(python, "variables.py").ready()
+
+    assert pythons.locals_of(mlmon, job.pid, "<module>") == {"epoch": "3", "HF_TOKEN": "***"}
+    found = pythons.locals_of(mlmon, job.pid, "load")
+    assert len(found.pop("long")) == 200
+    assert found == {
+        "shard": "'shard-07.tar'", "step": "1200", "rest": "()", "offset": "-1099511627776",
+        "rate": "0.25", "is_last": "True", "nothing": "None", "huge": "<a large int>",
+        "data": "<bytes of 3>", "sizes": "[0, 1, 2, 3, 4, 5, ... 100 in all]",
+        "batch": "{'ids': (1, 2), 'api_key': ***, 'deep': [<list of 1>]}", "passwords": "***",
+        "max_new_tokens": "256", "command": "['login', '--password', ***]",
+        "url": "'postgresql://ml:***@db/runs'", "escape": "'\\x1b[2J'",
+        "decoder": "<JSONDecoder>"}
+
+
 def raise_in(python, jobs, way):
     if jobs.run(python, "-c", "import sys; print(sys.version)").stdout.startswith("2."):
         pytest.skip("Python 2 has no chains")

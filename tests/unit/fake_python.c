@@ -18,7 +18,7 @@ static bool read_heap(void *context, uint64_t address, void *bytes, size_t size)
     return true;
 }
 
-static uint64_t allocate(struct fake_python *fake, size_t size)
+uint64_t fake_python_allocate(struct fake_python *fake, size_t size)
 {
     const size_t start = fake->used;
     fake->used += (size + WORD - 1) / WORD * WORD;
@@ -40,11 +40,11 @@ struct fake_python *fake_python_new(const struct python_layout *layout)
         VEC_PUSH(&fake->snapshot.threads,
                  (struct thread_snapshot){.detail = {.sample = {.tid = 7, .state = THREAD_SLEEPING},
                                                      .thread_pointer = THREAD_POINTER}});
-    fake->binary = (struct python_binary){"3.x", *layout, .head = allocate(fake, WORD)};
-    fake->interpreter =
-        allocate(fake, MAX(layout->interpreter_next, layout->interpreter_modules) + OBJECT_SIZE);
-    fake->state = allocate(fake, OBJECT_SIZE);
-    fake->gil = allocate(fake, OBJECT_SIZE);
+    fake->binary = (struct python_binary){"3.x", *layout, .head = fake_python_allocate(fake, WORD)};
+    fake->interpreter = fake_python_allocate(
+        fake, MAX(layout->interpreter_next, layout->interpreter_modules) + OBJECT_SIZE);
+    fake->state = fake_python_allocate(fake, OBJECT_SIZE);
+    fake->gil = fake_python_allocate(fake, OBJECT_SIZE);
     fake_python_put(fake, fake->binary.head, fake->interpreter, WORD);
     fake_python_put(fake, fake->interpreter + layout->interpreter_threads, fake->state, WORD);
     fake_python_put(fake, fake->state + layout->thread_id, THREAD_POINTER, WORD);
@@ -67,7 +67,7 @@ void fake_python_free(struct fake_python *fake)
 static uint64_t add_sized(struct fake_python *fake, size_t header, const void *items, size_t count,
                           size_t width)
 {
-    const uint64_t object = allocate(fake, header + count * width);
+    const uint64_t object = fake_python_allocate(fake, header + count * width);
     fake_python_put(fake, object + fake->binary.layout.object_length, count, WORD);
     memcpy(fake->bytes + (object + header - FAKE_HEAP_START), items, count * width);
     return object;
@@ -95,7 +95,7 @@ uint64_t fake_python_code(struct fake_python *fake, uint64_t name, const char *f
 {
     const struct python_layout *layout = &fake->binary.layout;
     const char *lines = layout->version >= PYTHON_VERSION(3, 11) ? "\x80" : "\x02";
-    const uint64_t code = allocate(fake, OBJECT_SIZE);
+    const uint64_t code = fake_python_allocate(fake, OBJECT_SIZE);
     fake_python_put(fake, code + layout->code_name, name, WORD);
     fake_python_put(fake, code + layout->code_file, fake_python_string(fake, file, strlen(file), 1),
                     WORD);
@@ -107,7 +107,7 @@ uint64_t fake_python_code(struct fake_python *fake, uint64_t name, const char *f
 static uint64_t push_frame(struct fake_python *fake)
 {
     const struct python_layout *layout = &fake->binary.layout;
-    const uint64_t frame = allocate(fake, OBJECT_SIZE);
+    const uint64_t frame = fake_python_allocate(fake, OBJECT_SIZE);
     fake_python_put(fake, frame + layout->frame_previous, fake->innermost, WORD);
     fake_python_put(fake,
                     layout->thread_frame ? fake->state + layout->thread_frame
@@ -120,7 +120,7 @@ uint64_t fake_python_enter(struct fake_python *fake)
 {
     const struct python_layout *layout = &fake->binary.layout;
     const uint64_t outer = fake->cframe;
-    fake->cframe = allocate(fake, OBJECT_SIZE);
+    fake->cframe = fake_python_allocate(fake, OBJECT_SIZE);
     if (layout->thread_cframe)
         fake_python_put(fake, fake->state + layout->thread_cframe, fake->cframe, WORD);
     if (layout->cframe_previous)
@@ -166,7 +166,7 @@ static uint64_t add_number(struct fake_python *fake, uint64_t number)
 static uint64_t add_keys(struct fake_python *fake, uint64_t key, uint64_t value)
 {
     const unsigned version = fake->binary.layout.version;
-    const uint64_t keys = allocate(fake, 9 * WORD);
+    const uint64_t keys = fake_python_allocate(fake, 9 * WORD);
     size_t key_word = 5;
     if (version >= PYTHON_VERSION(3, 11)) {
         fake_python_put(fake, keys + WORD + 1, 3, 1); /* 8 bytes of indices */
@@ -189,7 +189,7 @@ static uint64_t add_keys(struct fake_python *fake, uint64_t key, uint64_t value)
 /* An object with one field, and room before it for what Python keeps there. */
 static uint64_t add_holder(struct fake_python *fake, size_t offset, uint64_t value)
 {
-    const uint64_t object = allocate(fake, 16 * WORD) + 4 * WORD;
+    const uint64_t object = fake_python_allocate(fake, 16 * WORD) + 4 * WORD;
     fake_python_put(fake, object + offset, value, WORD);
     return object;
 }
@@ -202,7 +202,7 @@ static uint64_t add_dict(struct fake_python *fake, uint64_t key, uint64_t value)
 static uint64_t add_instance(struct fake_python *fake, uint64_t attribute, uint64_t value)
 {
     const struct python_layout *layout = &fake->binary.layout;
-    const uint64_t type = allocate(fake, TYPE_SIZE);
+    const uint64_t type = fake_python_allocate(fake, TYPE_SIZE);
     const uint64_t instance = add_holder(fake, layout->object_type, type);
     const int64_t dict_word = layout->type_dict_offset ? 5 : layout->is_free_threaded ? -1 : -3;
     fake_python_put(fake, instance + dict_word * WORD, add_dict(fake, attribute, value), WORD);

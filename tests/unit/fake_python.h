@@ -21,6 +21,7 @@ struct fake_python *fake_python_new(const struct python_layout *layout);
 void fake_python_free(struct fake_python *fake);
 DEFINE_POINTER_CLEANUP(struct fake_python *, fake_python_free)
 
+uint64_t fake_python_allocate(struct fake_python *fake, size_t size);
 void fake_python_put(struct fake_python *fake, uint64_t address, uint64_t value, size_t size);
 uint64_t fake_python_bytes(struct fake_python *fake, const void *bytes, size_t count);
 uint64_t fake_python_string(struct fake_python *fake, const void *characters, size_t count,

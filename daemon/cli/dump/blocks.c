@@ -16,10 +16,12 @@ struct block {
 typedef VEC(struct block) block_list;
 
 /* Below its Python, a running thread is somewhere else at each look. */
-static uint64_t place_of(const struct process *process, const struct thread *thread)
+static uint64_t place_of(const struct stack *stack, bool is_running)
 {
     uint64_t python = HASH_START, native = HASH_START;
-    VEC_FOREACH(frame, &process_stack_of(process, thread)->frames) {
+    VEC_FOREACH(frame, &stack->frames) {
+        VEC_FOREACH(variable, &frame->locals)
+            python = hash_string(python, variable->value);
         if (frame->language == LANGUAGE_PYTHON)
             python = hash_number(hash_string(hash_string(python, frame->function), frame->file),
                                  frame->line);
@@ -27,8 +29,7 @@ static uint64_t place_of(const struct process *process, const struct thread *thr
             native = hash_number(hash_string(native, frame->function),
                                  frame->function ? 0 : frame->offset);
     }
-    return thread->state == THREAD_RUNNING && python != HASH_START ? python
-                                                                   : hash_number(python, native);
+    return is_running && python != HASH_START ? python : hash_number(python, native);
 }
 
 /* How many threads share a place does not count. */
@@ -40,7 +41,10 @@ static uint64_t key_of(const struct process *process)
     VEC_FOREACH(group, &process->groups)
         key = hash_number(hash_number(key, group->enqueued), group->completed);
     VEC_FOREACH(thread, &process->threads)
-        id_list_add(&places, place_of(process, thread));
+        id_list_add(&places,
+                    place_of(process_stack_of(process, thread), thread->state == THREAD_RUNNING));
+    VEC_FOREACH(group, &process->tasks)
+        id_list_add(&places, place_of(&group->coroutines, false));
     VEC_FOREACH(place, &places)
         key += place->id;
     VEC_FREE(&places);

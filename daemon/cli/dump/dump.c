@@ -12,24 +12,22 @@ static const char help[] =
     "usage: mlmon dump [OPTION...] PID\n"
     "       mlmon dump --job [OPTION...] PID|ID\n"
     "\n"
-    "Shows what every thread of a process is doing, without stopping it.\n"
+    "Shows what every thread and asyncio task of a process is doing, without stopping it.\n"
     "Without root it needs the service, and a process that you could trace.\n"
     "\n"
     "      --job     show the whole job on this node, with equal ranks in one block\n"
     "      --why     show how mlmon judges that job, wait by wait, alarm or no alarm\n"
     "      --python  show Python frames only, which is quickest\n"
+    "      --locals  the same, with the variables of the job's own frames\n"
     "      --full    fold and hide no frames, and add the C library's source lines\n"
     "      --json    print JSON\n"
     "  -h, --help    show this help\n";
 
 static const struct option options[] = {
-    {"job", no_argument, NULL, 'j'},
-    {"python", no_argument, NULL, 'P'},
-    {"full", no_argument, NULL, 'F'},
-    {"json", no_argument, NULL, 'J'},
-    {"why", no_argument, NULL, 'w'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
+    {"job", no_argument, NULL, 'j'},    {"python", no_argument, NULL, 'P'},
+    {"locals", no_argument, NULL, 'L'}, {"full", no_argument, NULL, 'F'},
+    {"json", no_argument, NULL, 'J'},   {"why", no_argument, NULL, 'w'},
+    {"help", no_argument, NULL, 'h'},   {0},
 };
 
 /* The service also knows the process's history. Root can do without it. */
@@ -95,14 +93,15 @@ static int print_explanation(uint32_t pid, bool wants_json)
 int verb_dump(int argc, char **argv)
 {
     struct text_style style = {.colour = cli_wants_colour(STDOUT_FILENO)};
-    bool wants_json = false, wants_job = false, wants_why = false;
+    bool wants_json = false, wants_job = false, wants_why = false, wants_locals = false;
     for (int option; (option = cli_next_option(argc, argv, "h", options)) != -1;) {
         if (option == 'h')
             return cli_print(help);
         if (option == '?')
             return EXIT_USAGE;
         style.full |= option == 'F';
-        style.is_python_only |= option == 'P';
+        style.is_python_only |= option == 'P' || option == 'L';
+        wants_locals |= option == 'L';
         wants_json |= option == 'J';
         wants_job |= option == 'j';
         wants_why |= option == 'w';
@@ -113,11 +112,13 @@ int verb_dump(int argc, char **argv)
     if ((!wants_job || wants_why) && !cli_parse_number(argv[0], "PID", argv[optind], &pid))
         return EXIT_USAGE;
     if (wants_why && (style.full || style.is_python_only))
-        return cli_usage_error(argv[0], "--why shows no stacks: leave out --full and --python");
+        return cli_usage_error(argv[0],
+                               "--why shows no stacks: leave out --full, --python and --locals");
     if (wants_why)
         return print_explanation(pid, wants_json);
 
-    const enum dump_depth depth = style.is_python_only       ? DUMP_PYTHON
+    const enum dump_depth depth = wants_locals               ? DUMP_LOCALS
+                                  : style.is_python_only     ? DUMP_PYTHON
                                   : style.full || wants_json ? DUMP_FULL
                                                              : DUMP_BRIEF;
     AUTO_FREE char *name = string_printable(argv[optind]);
@@ -127,7 +128,8 @@ int verb_dump(int argc, char **argv)
     if (read_process(pid, depth, &process) < 0)
         return EXIT_FAILURE;
     if (style.is_python_only && !process.python_version && !process.remarks.count) {
-        log_error("pid %u runs no Python: leave out --python", pid);
+        log_error("pid %u runs no Python: leave out %s", pid,
+                  wants_locals ? "--locals" : "--python");
         return EXIT_FAILURE;
     }
     if (wants_json)

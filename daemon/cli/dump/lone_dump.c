@@ -37,7 +37,7 @@ static int run_worker(uint32_t pid, enum dump_depth depth, int describer, struct
 
 int dump_process(uint32_t pid, enum dump_depth depth, struct process *process)
 {
-    const int result = depth == DUMP_PYTHON ? run_worker(pid, depth, -1, process) : -EOPNOTSUPP;
+    const int result = depth >= DUMP_PYTHON ? run_worker(pid, depth, -1, process) : -EOPNOTSUPP;
     if (result != -EOPNOTSUPP)
         return result;
     struct probe_setup setup;

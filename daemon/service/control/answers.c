@@ -52,7 +52,8 @@ static struct worker_request request_for(const struct peer *peer, enum worker_ta
     struct worker_request request = {.task = task, .uid = peer->uid};
     const struct requester_record requester = {
         {RECORD_REQUESTER, sizeof(requester)}, peer->uid, peer->gid};
-    if (!peer->sees_all)
+    /* The admin group sees where all jobs are, but not their data. */
+    if (!peer->sees_all || (task == TASK_LOCALS_DUMP && peer->uid))
         text_append(&request.input, &requester, sizeof(requester));
     return request;
 }

@@ -48,3 +48,26 @@ def assert_matches_traceback(process, workdir, at_crash=False):
             assert stack.get("cut") or process.get("remarks"), "frames were lost silently"
             expected = expected[:len(found)]
         assert found == expected, process.get("remarks")
+
+
+def assert_matches_all_tasks(process, workdir):
+    """Each group has as many tasks as tasks.py wrote down with those functions and lines."""
+    recorded = json.loads((workdir / "tasks.json").read_text())
+    groups = [group for group in process["tasks"] if "exception" not in group]
+    assert sum(group["count"] for group in groups) == len(recorded)
+    for group in groups:
+        chain = [[frame["function"].rpartition(".")[2], frame["line"]]
+                 for frame in group["coroutines"]["frames"]]
+        assert all([name, chain] in recorded for name in group["names"])
+
+    by_name = {name: group for group in groups for name in group["names"]}
+    assert {name for name, group in by_name.items() if group.get("is_deadlocked")} == {"ab", "ba"}
+    assert (by_name["dc"]["lock_holder"], by_name["late"]["lock_holder"]) == ("cd", "holder")
+    assert by_name["joiner"]["awaited_task"] == "stream"
+
+
+def locals_of(mlmon, pid, function):
+    process = json.loads(mlmon("dump", "--locals", "--json", pid, check=True).stdout)
+    [frame] = [frame for frame in report.frames(report.stack_of(process, pid), "python")
+               if frame["function"] == function]
+    return {variable["name"]: variable["value"] for variable in frame["locals"]}

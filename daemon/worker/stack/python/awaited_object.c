@@ -47,17 +47,11 @@ bool object_has_word(struct heap heap, uint64_t object, uint64_t word)
     return false;
 }
 
-static bool is_of_type(struct heap heap, uint64_t object, const char *patterns)
-{
-    AUTO_FREE char *type = object_type_name(heap, object);
-    return string_matches(type, patterns);
-}
-
 /* A bound method has its function, or the definition of that, and then its object. */
 static uint64_t unbind(struct heap heap, uint64_t object)
 {
     const bool is_bound =
-        is_of_type(heap, object, "method|builtin_function_or_method|builtin_method");
+        object_is(heap, object, "method|builtin_function_or_method|builtin_method");
     return is_bound ? heap_word(heap, object_fields(heap, object) + WORD) : object;
 }
 
@@ -83,8 +77,8 @@ static struct awaited_object find_bare(struct heap heap, const struct python_fra
     const struct slots slots = frame_slots(heap, frame);
     for (size_t i = slots.count; i-- > slots.locals;) {
         const uint64_t object = unbind(heap, slot_value(heap, slots, i));
-        const bool is_lock = is_of_type(heap, object, LOCK_TYPES);
-        if ((is_lock || is_of_type(heap, object, "_queue.SimpleQueue")) &&
+        const bool is_lock = object_is(heap, object, LOCK_TYPES);
+        if ((is_lock || object_is(heap, object, "_queue.SimpleQueue")) &&
             is_waited_on(heap, object, thread, futex))
             return (struct awaited_object){object, string_copy(is_lock ? "lock" : "Queue.get"),
                                            is_lock ? "release" : waits[0].verbs,
@@ -131,7 +125,7 @@ bool object_is_exit_method(struct heap heap, uint64_t object)
     AUTO_FREE char *type = object_type_name(heap, object);
     AUTO_FREE char *name = NULL;
     if (string_equals(type, "method"))
-        return is_of_type(heap, first, "function") && object_is_exit_method(heap, first);
+        return object_is(heap, first, "function") && object_is_exit_method(heap, first);
     if (string_equals(type, "function"))
         name = heap_string(heap, heap_word(heap, heap_word(heap, object + layout->function_code) +
                                                      layout->code_name));
@@ -139,24 +133,28 @@ bool object_is_exit_method(struct heap heap, uint64_t object)
         name = heap_string(heap, heap_word(heap, object_fields(heap, object) + WORD));
     else if (string_starts_with(type, "builtin_")) /* its definition starts with the name */
         name = memory_read_string(heap.memory, heap_word(heap, first), MAX_METHOD_NAME);
-    return string_ends_with(name, "__exit__");
+    return string_matches(name, "*__exit__|*__aexit__");
 }
 
 /* `with` keeps __exit__ on the stack: bound, or from 3.14 followed by its object. */
+uint64_t slot_with_object(struct heap heap, struct slots slots, size_t index)
+{
+    const uint64_t method = slot_value(heap, slots, index);
+    if (!object_is_exit_method(heap, method))
+        return 0;
+    const uint64_t object = unbind(heap, method);
+    return object == method ? slot_value(heap, slots, index + 1) : object;
+}
+
 void frame_held_locks(struct heap heap, const struct python_frame *frame, id_list *locks)
 {
     const struct slots slots = frame_slots(heap, frame);
     for (size_t i = slots.locals; i < slots.count; i++) {
-        const uint64_t method = slot_value(heap, slots, i);
-        if (!object_is_exit_method(heap, method))
-            continue;
-        uint64_t object = unbind(heap, method);
-        if (object == method)
-            object = slot_value(heap, slots, i + 1);
-        if (is_of_type(heap, object, "Lock|RLock|Semaphore|BoundedSemaphore|Condition"))
+        uint64_t object = slot_with_object(heap, slots, i);
+        if (object_is(heap, object, "Lock|RLock|Semaphore|BoundedSemaphore|Condition"))
             object = instance_find_attribute(heap, object, "_semlock")
                          ?: instance_find_attribute(heap, object, "_lock");
-        if (is_of_type(heap, object, LOCK_TYPES))
+        if (object_is(heap, object, LOCK_TYPES))
             id_list_add(locks, object);
     }
 }

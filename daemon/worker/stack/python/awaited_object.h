@@ -19,6 +19,9 @@ struct awaited_object awaited_object_of(struct heap heap, const struct python_fr
 /* Appends the locks whose `with` the frame is in. */
 void frame_held_locks(struct heap heap, const struct python_frame *frame, id_list *locks);
 
+/* The object of the `with` or `async with` whose exit method is in that slot, or 0. */
+uint64_t slot_with_object(struct heap heap, struct slots slots, size_t index);
+
 /* As a `with` keeps on the stack. */
 bool object_is_exit_method(struct heap heap, uint64_t object);
 

@@ -4,6 +4,7 @@
 #include "python_walk.h"
 #include "worker/stack/python/lines.h"
 #include "worker/stack/python/linked_list.h"
+#include "worker/stack/python/locals.h"
 
 #define MAX_CODE_SIZE (1LL << 31)
 #define READ_ATTEMPTS 16
@@ -69,24 +70,37 @@ uint32_t python_line_of(struct heap heap, const struct code *code, int64_t offse
     return line;
 }
 
-static bool add_frame(struct python *python, struct heap heap, uint64_t frame,
-                      struct python_frames *frames)
+struct python_frame python_frame_at(struct heap heap, uint64_t address)
 {
-    const uint64_t address = heap_word(heap, frame + heap.layout->frame_code) &
-                             ~(uint64_t)python_code_tag_mask(heap.layout);
-    const struct code *code = code_cache_get(&python->codes, heap, address);
+    const uint64_t code = heap_word(heap, address + heap.layout->frame_code) &
+                          ~(uint64_t)python_code_tag_mask(heap.layout);
+    return (struct python_frame){
+        .address = address, .code = code, .offset = instruction_offset(heap, address, code)};
+}
+
+bool python_frame_name(struct python *python, struct heap heap, struct python_frame *frame)
+{
+    const struct code *code = code_cache_get(&python->codes, heap, frame->code);
     if (!code)
         return false;
-    const int64_t offset = instruction_offset(heap, frame, address);
-    if (!is_being_set_up(heap, frame, code, offset))
-        VEC_PUSH(&frames->list, (struct python_frame){{.language = LANGUAGE_PYTHON,
-                                                       .function = string_copy(code->name),
-                                                       .file = string_copy(code->file),
-                                                       .line = python_line_of(heap, code, offset)},
-                                                      .address = frame,
-                                                      .code = address,
-                                                      .offset = offset});
+    frame->frame = (struct frame){.language = LANGUAGE_PYTHON,
+                                  .function = string_copy(code->name),
+                                  .file = string_copy(code->file),
+                                  .line = python_line_of(heap, code, frame->offset)};
+    if (python->snapshot->wants_locals)
+        frame_read_locals(heap, frame);
     return true;
+}
+
+static bool add_frame(struct python *python, struct heap heap, uint64_t address,
+                      struct python_frames *frames)
+{
+    struct python_frame frame = python_frame_at(heap, address);
+    const struct code *code = code_cache_get(&python->codes, heap, frame.code);
+    if (code && !is_being_set_up(heap, address, code, frame.offset) &&
+        python_frame_name(python, heap, &frame))
+        VEC_PUSH(&frames->list, frame);
+    return code != NULL;
 }
 
 /* An eval call keeps a shim frame (from 3.12) or a cframe (3.10 and 3.11) on the C stack. */

@@ -20,5 +20,10 @@ struct python_frames python_frames_read(struct python *python,
                                         const struct thread_snapshot *thread);
 void python_frames_clear(struct python_frames *frames);
 
+/* The code and the offset of the frame at that address. Its `frame` stays empty. */
+struct python_frame python_frame_at(struct heap heap, uint64_t address);
+/* Fills that in. False if the code cannot be read. */
+bool python_frame_name(struct python *python, struct heap heap, struct python_frame *frame);
+
 /* Of the instruction that starts `offset` bytes into the code; 0 if it is not known. */
 uint32_t python_line_of(struct heap heap, const struct code *code, int64_t offset);

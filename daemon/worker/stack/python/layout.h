@@ -44,6 +44,9 @@ struct python_layout {
     /* For following references, from 3.7 on. */
     uint16_t frame_globals, frame_slots;
     uint16_t code_locals, code_cells, code_free, code_stack_size, code_names;
+    uint16_t code_variables, frame_top, set_table;
+    uint16_t generator_frame, generator_state;
+    uint16_t generator_running; /* a value of the state; a finished one has a higher */
     uint16_t function_code, function_globals, function_closure, function_defaults;
     uint16_t tuple_items, list_items, type_name, type_flags, type_dict, type_bases;
 

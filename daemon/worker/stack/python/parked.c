@@ -1,11 +1,11 @@
 #include "worker/stack/python/parked.h"
 
 #include "base/alloc.h"
+#include "worker/stack/python/coroutines.h"
 #include "worker/stack/python/lines.h"
 
 #define WORD 8ULL
 #define FRAMES_OF_A_LOOP 6
-#define MAX_AWAITS 16
 #define JUMP_ABSOLUTE 113
 
 /* JUMP_BACKWARD, in each of its forms. */
@@ -56,32 +56,12 @@ bool frame_only_sleeps(struct python *python, const struct python_frame *frame)
     return false;
 }
 
-static uint64_t first_of_type(struct heap heap, struct slots slots, size_t first, const char *types)
+static uint64_t first_of_type(struct heap heap, struct slots slots, const char *types)
 {
-    for (size_t i = first; i < slots.count; i++) {
-        AUTO_FREE char *type = object_type_name(heap, slot_value(heap, slots, i));
-        if (string_matches(type, types))
+    for (size_t i = 0; i < slots.count; i++)
+        if (object_is(heap, slot_value(heap, slots, i), types))
             return slot_value(heap, slots, i);
-    }
     return 0;
-}
-
-/* A coroutine points to its frame, and from 3.11 ends in it, with or without its fixed part. */
-static struct slots slots_of_coroutine(struct heap heap, uint64_t coroutine)
-{
-    const struct python_layout *layout = heap.layout;
-    const uint64_t end = object_end(heap, coroutine);
-    const uint64_t places[] = {end, end - layout->frame_slots,
-                               heap_word(heap, object_fields(heap, coroutine))};
-    for (size_t i = layout->code_instructions ? 0 : 2; i < ARRAY_SIZE(places); i++) {
-        const struct python_frame frame = {.address = places[i],
-                                           .code = heap_word(heap, places[i] + layout->frame_code) &
-                                                   ~(uint64_t)python_code_tag_mask(layout)};
-        AUTO_FREE char *type = object_type_name(heap, frame.code);
-        if (string_equals(type, "code"))
-            return frame_slots(heap, &frame);
-    }
-    return (struct slots){0};
 }
 
 static uint64_t references_to(struct heap heap, uint64_t object)
@@ -103,22 +83,16 @@ bool frames_await_nothing(struct heap heap, const struct python_frames *frames)
     for (size_t i = 0; !task && i < MIN(frames->list.count, FRAMES_OF_A_LOOP); i++) {
         const struct python_frame *frame = &frames->list.items[i];
         if (string_matches(frame->frame.function, "*run_until_complete|Runner.run"))
-            task = first_of_type(heap, frame_slots(heap, frame), 0, "*Task");
+            task = first_of_type(heap, frame_slots(heap, frame), "*Task");
     }
-    uint64_t coroutine = first_of_type(heap, fields_of(heap, task), 0, "coroutine");
-    for (int i = 0; coroutine && i < MAX_AWAITS; i++) {
-        const struct slots slots = slots_of_coroutine(heap, coroutine);
-        const uint64_t awaited = first_of_type(heap, slots, slots.locals, "coroutine|*FutureIter");
-        const uint64_t future = first_of_type(heap, fields_of(heap, awaited), 0, "*.Future");
-        AUTO_FREE char *type = object_type_name(heap, awaited);
-        if (string_equals(type, "coroutine")) {
-            coroutine = awaited;
-            continue;
-        }
-        /* Event.wait() has its event as `self`. The task and the iterator refer to a future. */
-        const uint64_t event = first_of_type(heap, (struct slots){slots.first, 0, 1}, 0, "Event");
-        return event && i ? references_to(heap, event) == 1
-                          : future && references_to(heap, future) == 2;
-    }
-    return false;
+    AUTO(awaits_clear) struct awaits awaits = {0};
+    awaits_follow(heap, first_of_type(heap, fields_of(heap, task), "coroutine"), &awaits);
+    if (!awaits.list.count || !object_is(heap, awaits.end, "*FutureIter"))
+        return false;
+    /* Event.wait() has its event as `self`. The task and the iterator refer to a future. */
+    const uint64_t self = slot_value(heap, VEC_END(&awaits.list)[-1].slots, 0);
+    const uint64_t future = first_of_type(heap, fields_of(heap, awaits.end), "*.Future");
+    return awaits.list.count > 1 && object_is(heap, self, "Event")
+               ? references_to(heap, self) == 1
+               : future && references_to(heap, future) == 2;
 }

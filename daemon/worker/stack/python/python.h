@@ -1,5 +1,5 @@
 /* CPython's frames, threads and GIL, read from a snapshot. No value of the program is reported
- * from here. */
+ * from here, unless the snapshot wants its locals. */
 #pragma once
 
 #include "model/process.h"
@@ -34,6 +34,9 @@ struct python_gil_use python_gil_use(struct python *python, const struct thread_
 /* For each thread that waits on a lock, a queue, an event, a future or another thread: what that
  * is, and who could end the wait. The process has the snapshot's threads, in their order. */
 void python_find_releasers(struct python *python, struct process *process);
+
+/* Adds the asyncio tasks, if one of the process's stacks is in an event loop. */
+void python_read_tasks(struct python *python, struct process *process);
 
 /* The type of the latest exception that the interpreter printed as uncaught, or NULL. */
 char *python_last_exception(const struct python *python);

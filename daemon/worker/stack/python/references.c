@@ -21,6 +21,7 @@ enum {
     TYPE_IS_BYTES = 1 << 27,
     TYPE_IS_STRING = 1 << 28,
     TYPE_IS_DICT = 1 << 29,
+    TYPE_IS_EXCEPTION = 1 << 30,
 };
 #define TYPE_IS_TYPE (1U << 31)
 
@@ -64,6 +65,17 @@ char *object_type_name(struct heap heap, uint64_t object)
     return memory_read_string(heap.memory, name, MAX_TYPE_NAME);
 }
 
+bool object_is(struct heap heap, uint64_t object, const char *patterns)
+{
+    AUTO_FREE char *type = object_type_name(heap, object);
+    return string_matches(type, patterns);
+}
+
+bool object_is_exception(struct heap heap, uint64_t object)
+{
+    return is_object(heap, object) && flags_of(heap, object) & TYPE_IS_EXCEPTION;
+}
+
 uint64_t object_fields(struct heap heap, uint64_t object)
 {
     return object + heap.layout->object_length;
@@ -75,12 +87,12 @@ uint64_t object_end(struct heap heap, uint64_t object)
     return object + MIN(size, MAX_OBJECT_SIZE);
 }
 
-static uint64_t length_of(struct heap heap, uint64_t sequence)
+uint64_t sequence_length(struct heap heap, uint64_t sequence)
 {
     return sequence ? heap_word(heap, sequence + heap.layout->object_length) : 0;
 }
 
-static uint64_t tuple_item(struct heap heap, uint64_t tuple, size_t index)
+uint64_t tuple_item(struct heap heap, uint64_t tuple, size_t index)
 {
     return heap_word(heap, tuple + heap.layout->tuple_items + index * WORD);
 }
@@ -90,8 +102,8 @@ struct slots frame_slots(struct heap heap, const struct python_frame *frame)
     const struct python_layout *layout = heap.layout;
     uint64_t locals = heap_field(heap, frame->code + layout->code_locals, sizeof(int32_t));
     if (layout->code_cells)
-        locals += length_of(heap, heap_word(heap, frame->code + layout->code_cells)) +
-                  length_of(heap, heap_word(heap, frame->code + layout->code_free));
+        locals += sequence_length(heap, heap_word(heap, frame->code + layout->code_cells)) +
+                  sequence_length(heap, heap_word(heap, frame->code + layout->code_free));
     const uint64_t stack = heap_field(heap, frame->code + layout->code_stack_size, sizeof(int32_t));
     locals = MIN(locals, MAX_SLOTS);
     return (struct slots){frame->address + layout->frame_slots, locals,
@@ -112,7 +124,7 @@ static uint64_t names_of(struct heap heap, uint64_t code)
 bool frame_names(struct heap heap, const struct python_frame *frame, const char *patterns)
 {
     const uint64_t names = names_of(heap, frame->code);
-    for (size_t i = 0; i < MIN(length_of(heap, names), MAX_NAMES); i++) {
+    for (size_t i = 0; i < MIN(sequence_length(heap, names), MAX_NAMES); i++) {
         AUTO_FREE char *name = heap_string(heap, tuple_item(heap, names, i));
         if (string_matches(name, patterns))
             return true;
@@ -153,7 +165,7 @@ static void add(struct search *search, uint64_t object, struct step from)
 static void add_items(struct search *search, item_list *items, bool only_named, struct step from)
 {
     uint64_t names[MAX_NAMES];
-    size_t count = only_named ? MIN(length_of(search->heap, from.names), MAX_NAMES) : 0;
+    size_t count = only_named ? MIN(sequence_length(search->heap, from.names), MAX_NAMES) : 0;
     if (!memory_read(search->heap.memory, from.names + search->heap.layout->tuple_items, names,
                      count * WORD))
         count = 0;
@@ -246,10 +258,10 @@ static void follow(struct search *search, struct step step)
     else if (flags & TYPE_IS_DICT)
         add_dict(search, object, false, step);
     else if (flags & TYPE_IS_TUPLE)
-        add_array(search, object + heap.layout->tuple_items, length_of(heap, object), step);
+        add_array(search, object + heap.layout->tuple_items, sequence_length(heap, object), step);
     else if (flags & TYPE_IS_LIST)
         add_array(search, heap_word(heap, object + heap.layout->list_items),
-                  length_of(heap, object), step);
+                  sequence_length(heap, object), step);
     else if (string_equals(type, "module"))
         add_dict(search, heap_word(heap, object_fields(heap, object)), true, step);
     else if (string_equals(type, "function") && !search->only_by_name)

@@ -38,6 +38,14 @@ bool frame_names(struct heap heap, const struct python_frame *frame, const char 
 /* NULL if the address is not that of an object. */
 char *object_type_name(struct heap heap, uint64_t object);
 
+/* Whether that name matches the globs. */
+bool object_is(struct heap heap, uint64_t object, const char *patterns);
+bool object_is_exception(struct heap heap, uint64_t object);
+
+/* Of a tuple or a list; the first is 0 for NULL. */
+uint64_t sequence_length(struct heap heap, uint64_t sequence);
+uint64_t tuple_item(struct heap heap, uint64_t tuple, size_t index);
+
 /* Where an object's own fields begin and end. */
 uint64_t object_fields(struct heap heap, uint64_t object);
 uint64_t object_end(struct heap heap, uint64_t object);

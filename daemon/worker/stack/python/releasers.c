@@ -1,5 +1,6 @@
 /* Who could end each Python thread's wait. */
 #include "base/alloc.h"
+#include "model/page_cache.h"
 #include "worker/stack/python/awaited_object.h"
 #include "worker/stack/python/loops.h"
 #include "worker/stack/python/parked.h"
@@ -7,19 +8,6 @@
 #define MAX_THREADS 256 /* whose references are followed */
 #define COPIES_FIRST 4
 #define FRAMES_SEARCHED 48
-#define CACHED_PAGES 2048
-
-struct page {
-    uint64_t address;
-    bool is_readable;
-    uint8_t bytes[SMALLEST_PAGE];
-};
-
-/* Following references reads the same few pages a word at a time. */
-struct page_cache {
-    struct memory *source;
-    struct page pages[CACHED_PAGES];
-};
 
 struct python_thread_view {
     const struct thread_snapshot *source;
@@ -35,19 +23,6 @@ struct views {
     VEC(struct python_thread_view) list;
     struct reach reach;
 };
-
-static bool read_cached(void *context, uint64_t address, void *bytes, size_t size)
-{
-    struct page_cache *cache = context;
-    const uint64_t start = address - address % SMALLEST_PAGE;
-    struct page *page = &cache->pages[start / SMALLEST_PAGE % CACHED_PAGES];
-    if (page->address != start) {
-        page->address = start;
-        page->is_readable = memory_read(cache->source, start, page->bytes, SMALLEST_PAGE);
-    }
-    memcpy(bytes, page->bytes + (address - start), size);
-    return page->is_readable;
-}
 
 static uint64_t inode_at(const struct snapshot *snapshot, uint64_t address)
 {
@@ -247,11 +222,9 @@ void python_find_releasers(struct python *python, struct process *process)
 {
     if (!python->heap.layout->frame_slots)
         return;
-    AUTO_FREE struct page_cache *cache = NEW(struct page_cache);
+    AUTO_FREE struct memory *cached = page_cache_new(python->heap.memory);
     AUTO_FREE struct views *views = NEW(struct views);
-    struct memory cached = {.read_live = read_cached, .context = cache};
-    cache->source = python->heap.memory;
-    views->heap = (struct heap){&cached, python->heap.layout};
+    views->heap = (struct heap){cached, python->heap.layout};
     views->snapshot = python->snapshot;
     AUTO_FREE uint32_t *copies = alloc_zeroed(process->stacks.count + 1, sizeof(*copies));
     size_t kinds = 0;

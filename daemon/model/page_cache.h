@@ -1,0 +1,7 @@
+/* Following references reads the same few pages of a live process, a word at a time. */
+#pragma once
+
+#include "model/memory.h"
+
+/* Reads `source` in whole pages, and keeps some. The caller frees the result with free(). */
+struct memory *page_cache_new(struct memory *source);

@@ -1,0 +1,170 @@
+/* No header has the struct of a task, so its fields are found by their types. */
+#include "worker/stack/python/task_list.h"
+
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "model/secrets/secrets.h"
+#include "worker/stack/python/globals.h"
+#include "worker/stack/python/references.h"
+
+#define WORD 8ULL
+#define MAX_SET_SLOTS (16ULL * MAX_TASKS)
+#define LARGEST_THREAD_STATE 2048
+#define LARGEST_TASK 256
+#define THREADS_SEARCHED 1024
+#define CONTEXT "*.Context|Context"
+
+struct search {
+    struct heap heap;
+    task_object_list *tasks;
+    uint64_t type, context_at; /* of the latest task */
+    bool is_cut;
+};
+
+/* One that is written in C ends with its future, its coroutine, its name and its context. */
+static uint64_t find_context(struct heap heap, uint64_t task)
+{
+    for (uint64_t at = object_end(heap, task);
+         (at -= WORD) >= object_fields(heap, task) + 3 * WORD;)
+        if (object_is(heap, heap_word(heap, at), CONTEXT))
+            return at - task;
+    return 0;
+}
+
+static void add_task(struct search *search, uint64_t address)
+{
+    const struct heap heap = search->heap;
+    const uint64_t type = heap_word(heap, address + heap.layout->object_type);
+    if (type != search->type) {
+        if (!object_is(heap, address, "*Task*"))
+            return;
+        search->type = type;
+        search->context_at = find_context(heap, address);
+    }
+    search->is_cut |= search->tasks->count == MAX_TASKS;
+    const uint64_t context = address + search->context_at;
+    if (search->tasks->count == MAX_TASKS)
+        return;
+    if (search->context_at)
+        VEC_PUSH(search->tasks, (struct task_object){address, heap_word(heap, context - 2 * WORD),
+                                                     heap_word(heap, context - WORD),
+                                                     heap_word(heap, context - 3 * WORD)});
+    else
+        VEC_PUSH(search->tasks,
+                 (struct task_object){address, instance_find_attribute(heap, address, "_coro"),
+                                      instance_find_attribute(heap, address, "_name"),
+                                      instance_find_attribute(heap, address, "_fut_waiter")});
+}
+
+static int compare_words(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* A set has its mask just before its table of keys and hashes. Reading in the order of addresses
+ * spares pages. */
+static void add_weak_set(struct search *search, uint64_t weak_set)
+{
+    const struct heap heap = search->heap;
+    const uint64_t set = weak_set ? instance_find_attribute(heap, weak_set, "data") : 0;
+    if (!object_is(heap, set, "set"))
+        return;
+    const uint64_t table = heap_word(heap, set + heap.layout->set_table);
+    const uint64_t mask = heap_word(heap, set + heap.layout->set_table - WORD);
+    VEC(uint64_t) objects = {0};
+    search->is_cut |= mask >= MAX_SET_SLOTS;
+    for (uint64_t i = 0; i <= MIN(mask, MAX_SET_SLOTS); i++) {
+        const uint64_t key = heap_word(heap, table + 2 * i * WORD);
+        if (key)
+            VEC_PUSH(&objects, key);
+    }
+    VEC_SORT(&objects, compare_words);
+    VEC_FOREACH(object, &objects)
+        *object = heap_word(heap, object_fields(heap, *object));
+    VEC_SORT(&objects, compare_words);
+    VEC_FOREACH(object, &objects)
+        add_task(search, *object);
+    VEC_FREE(&objects);
+}
+
+/* How far into its task a node of a thread's list lies; 0 if it is in none. */
+static uint64_t offset_of_node(struct heap heap, uint64_t node)
+{
+    if (!object_is(heap, heap_word(heap, node - WORD), CONTEXT))
+        return 0;
+    for (uint64_t offset = WORD; offset < LARGEST_TASK; offset += WORD)
+        if (object_is(heap, node - offset, "*Task*") && object_end(heap, node - offset) > node)
+            return offset;
+    return 0;
+}
+
+/* From 3.14 on, a thread's state has the head of a ring, whose nodes point forth and back. */
+static void add_ring(struct search *search, uint64_t state)
+{
+    const struct heap heap = search->heap;
+    for (uint64_t head = state; head < state + LARGEST_THREAD_STATE; head += WORD) {
+        uint64_t node = heap_word(heap, head);
+        const uint64_t offset =
+            node && heap_word(heap, node + WORD) == head ? offset_of_node(heap, node) : 0;
+        if (!offset)
+            continue;
+        for (size_t i = 0; node && node != head && i <= MAX_TASKS; i++) {
+            add_task(search, node - offset);
+            node = heap_word(heap, node);
+        }
+        search->is_cut |= node != head;
+        return;
+    }
+}
+
+bool task_list_read(const struct python *python, struct heap heap, task_object_list *tasks)
+{
+    const unsigned version = heap.layout->version;
+    struct search search = {heap, tasks};
+    if (python->states.count)
+        add_weak_set(
+            &search,
+            python_global_of(heap, VEC_END(&python->states)[-1].interpreter, "asyncio.tasks",
+                             version < PYTHON_VERSION(3, 12) ? "_all_tasks" : "_scheduled_tasks"));
+    for (size_t i = 0; version >= PYTHON_VERSION(3, 14) &&
+                       i < MIN(python->states.count, THREADS_SEARCHED) && !search.is_cut;
+         i++)
+        add_ring(&search, python->states.items[i].address);
+    /* The search in one thread's state can run on into the next. */
+    VEC_SORT(tasks, compare_words);
+    size_t kept = 0;
+    VEC_FOREACH(task, tasks)
+        if (!kept || tasks->items[kept - 1].address != task->address)
+            tasks->items[kept++] = *task;
+    tasks->count = kept;
+    return !search.is_cut;
+}
+
+const struct task_object *task_list_find(const task_object_list *tasks, uint64_t address)
+{
+    return VEC_SEARCH(tasks, &address, compare_words);
+}
+
+/* From 3.12 on, a task that was given no name has only its number. */
+char *task_name(struct heap heap, const struct task_object *task)
+{
+    if (object_is(heap, task->name, "int"))
+        return string_format("Task-%" PRIu64, heap_number(heap, task->name));
+    char *name = object_is(heap, task->name, "str") ? heap_string(heap, task->name) : NULL;
+    secrets_mask_in_place(&name, string_ends_with(name, "..."));
+    return name ?: string_copy("with no name");
+}
+
+char *task_exception(struct heap heap, const struct task_object *task)
+{
+    uint64_t found = find_context(heap, task->address)
+                         ? 0
+                         : instance_find_attribute(heap, task->address, "_exception");
+    for (uint64_t at = object_fields(heap, task->address);
+         !found && at < object_end(heap, task->address); at += WORD)
+        found = object_is_exception(heap, heap_word(heap, at)) ? heap_word(heap, at) : 0;
+    return object_is_exception(heap, found) && !object_is(heap, found, "*CancelledError")
+               ? object_type_name(heap, found)
+               : NULL;
+}
