@@ -26,7 +26,7 @@ def test_values_are_text_and_only_this_flag_shows_them(jobs, mlmon, workdir, pro
     job = jobs.start(bed.PYTHON, "variables.py").ready()
 
     text = mlmon("dump", "--locals", job.pid).stdout
-    assert "load (variables.py:19)\n       shard = 'shard-07.tar'\n       step = 1200\n" in text
+    assert "load (variables.py:23)\n       shard = 'shard-07.tar'\n       step = 1200\n" in text
     assert "made-up" not in text and "\x1b" not in text
     assert "shard-07" not in mlmon("dump", "--json", job.pid).stdout
 

@@ -71,14 +71,21 @@ def test_parked(python, daemon, jobs, mlmon):
             for code, job in started.items()} == PARKED
 
 
+def is_at_least(python, jobs, minor):
+    code = f"import sys; sys.exit(sys.version_info < (3, {minor}))"
+    return not jobs.run(python, "-c", code).returncode
+
+
 def skip_before(python, jobs, minor):
-    if jobs.run(python, "-c", f"import sys; sys.exit(sys.version_info < (3, {minor}))").returncode:
+    if not is_at_least(python, jobs, minor):
         pytest.skip(f"it needs Python 3.{minor}")
 
 
 @pytest.mark.parametrize("written_in", ["c", "python"])
 def test_tasks_equal_those_of_asyncio(python, written_in, jobs, mlmon, workdir):
     skip_before(python, jobs, 8)
+    if written_in == "python" and is_at_least(python, jobs, 14):
+        pytest.skip("from 3.14 on, all_tasks() leaves out tasks that are written in Python")
     job = jobs.start(python, "tasks.py", written_in).ready()
 
     pythons.assert_matches_all_tasks(pythons.dump(mlmon, job.pid), workdir)
@@ -91,6 +98,7 @@ def test_locals(python, jobs, mlmon):
     assert pythons.locals_of(mlmon, job.pid, "<module>") == {"epoch": "3", "HF_TOKEN": "***"}
     found = pythons.locals_of(mlmon, job.pid, "load")
     assert len(found.pop("long")) == 200
+    assert found.pop("copy").startswith("['sshpass', '-p', ***")
     assert found == {
         "shard": "'shard-07.tar'", "step": "1200", "rest": "()", "offset": "-1099511627776",
         "rate": "0.25", "is_last": "True", "nothing": "None", "huge": "<a large int>",
@@ -98,7 +106,10 @@ def test_locals(python, jobs, mlmon):
         "batch": "{'ids': (1, 2), 'api_key': ***, 'deep': [<list of 1>]}", "passwords": "***",
         "max_new_tokens": "256", "command": "['login', '--password', ***]",
         "url": "'postgresql://ml:***@db/runs'", "escape": "'\\x1b[2J'",
-        "decoder": "<JSONDecoder>"}
+        "decoder": "<JSONDecoder>", "secrets": "{'db': ***}", "token_str": "***",
+        "headers": "{<bytes of 13>: ***}",
+        "setting": "{'name': 'DB_PASSWORD', 'value': ***}", "pad_token": "'[PAD]'",
+        "tokens": "[101, 2023]", "now": "1798781234.5"}
 
 
 def raise_in(python, jobs, way):

@@ -22,11 +22,29 @@ enum {
     STRING
 };
 
-static const char *const type_names[] = {
-    "_asyncio.Task", "Context",   "coroutine",     "str",    "async_generator_asend",
-    "int",           "float",     "list",          "tuple",  "dict",
-    "cell",          "Tensor",    "numpy.ndarray", "method", "function",
-    "Lock",          "Condition", "bytes",         "bool"};
+static const char *const type_names[] = {"_asyncio.Task",
+                                         "Context",
+                                         "coroutine",
+                                         "str",
+                                         "async_generator_asend",
+                                         "int",
+                                         "float",
+                                         "list",
+                                         "tuple",
+                                         "dict",
+                                         "cell",
+                                         "Tensor",
+                                         "numpy.ndarray",
+                                         "method",
+                                         "function",
+                                         "Lock",
+                                         "Condition",
+                                         "bytes",
+                                         "bool",
+                                         "set",
+                                         "TaskGroup",
+                                         "_GatheringFuture",
+                                         "Timeout"};
 
 struct script {
     struct cursor rest;

@@ -55,8 +55,10 @@ static void tell_victims_apart(struct incident *incident, struct rank *ranks)
     for (size_t i = 1; i < incident->processes.count; i++) {
         struct process *peer = &incident->processes.items[i];
         const struct stack *main = process_main_stack(peer);
+        const bool is_whole = main->frames.count && !peer->remarks.count;
         const bool has_ended =
-            peer->place.is_leaving || !stack_find_function(main, SCRIPT_FUNCTIONS, MAX_FRAMES);
+            peer->place.is_leaving ||
+            (is_whole && !stack_find_function(main, SCRIPT_FUNCTIONS, MAX_FRAMES));
         ranks[i].is_suspect = ranks[i].is_behind;
         if (!has_ended || ranks[i].is_behind)
             continue;

@@ -61,7 +61,10 @@ def assert_matches_all_tasks(process, workdir):
         assert all([name, chain] in recorded for name in group["names"])
 
     by_name = {name: group for group in groups for name in group["names"]}
-    assert {name for name, group in by_name.items() if group.get("is_deadlocked")} == {"ab", "ba"}
+    assert sorted(name for group in groups if group.get("is_deadlocked")
+                  for name in group["names"]) == ["ab", "ba", "twice"]
+    assert [group["names"] for group in process["tasks"] if "exception" in group] in (
+        [], [["failed"]])
     assert (by_name["dc"]["lock_holder"], by_name["late"]["lock_holder"]) == ("cd", "holder")
     assert by_name["joiner"]["awaited_task"] == "stream"
 

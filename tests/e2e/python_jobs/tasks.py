@@ -56,6 +56,41 @@ async def take_for_an_hour(first, second):
         await asyncio.wait_for(second.acquire(), 3600)
 
 
+async def take_both_for_an_hour():
+    async def child(first, second):
+        await take(first, second)
+
+    one, other = asyncio.Lock(), asyncio.Lock()
+    await asyncio.wait_for(asyncio.gather(child(one, other), child(other, one)), 3600)
+
+
+@contextlib.asynccontextmanager
+async def reading(lock):
+    async with lock:
+        yield
+
+
+async def read_twice(lock):
+    async with reading(lock):
+        async with reading(lock):
+            pass
+
+
+async def let_go_inside(lock):
+    async with lock:
+        lock.release()
+        await asyncio.create_task(lock.acquire())
+        await lock.acquire()
+
+
+async def return_error():
+    return KeyError("label")
+
+
+class Job(asyncio.Task):
+    pass
+
+
 async def wait_on(condition):
     async with condition:
         await condition.wait()
@@ -106,9 +141,13 @@ async def main():
     named = {"stream": stream(), "connect": connect(), "old": call_old_style(), "failed": fail(),
              "ab": take(a, b), "ba": take(b, a), "cd": take_for_an_hour(c, d), "dc": take(d, c),
              "waiter": wait_on(condition), "holder": hold(condition), "late": wait_on(condition)}
-    tasks = {name: asyncio.create_task(each, name=name) for name, each in named.items()}
+    named.update(timed=take_both_for_an_hour(), twice=read_twice(asyncio.Lock()),
+                 let_go=let_go_inside(asyncio.Lock()), returned=return_error())
+    tasks = {"subclass": Job(hold(asyncio.Lock()), name="subclass")}
+    tasks.update((name, asyncio.create_task(each, name=name)) for name, each in named.items())
     tasks["joiner"] = asyncio.create_task(join(tasks["stream"]), name="joiner")
     crowd = [asyncio.create_task(sleep()) for _ in range(CROWD)]
+    await asyncio.gather(*(asyncio.sleep(0) for _ in range(CROWD)))
     for _ in range(10):
         await asyncio.sleep(0)
     loop.call_soon(write_down)

@@ -143,3 +143,16 @@ bool instance_list(struct heap heap, uint64_t instance, size_t limit, item_list 
 {
     return list(heap, entries_of_instance(heap, instance), limit, items);
 }
+
+/* A set has its mask just before its table of keys and hashes. A deleted key has the hash -1. */
+bool set_list(struct heap heap, uint64_t set, size_t limit, item_list *items)
+{
+    const uint64_t table = heap_word(heap, set + heap.layout->set_table);
+    const uint64_t mask = heap_word(heap, set + heap.layout->set_table - WORD);
+    for (uint64_t i = 0; i <= MIN(mask, limit - 1); i++) {
+        const uint64_t key = heap_word(heap, table + 2 * i * WORD);
+        if (key && heap_word(heap, table + (2 * i + 1) * WORD) != UINT64_MAX)
+            VEC_PUSH(items, (struct item){key});
+    }
+    return mask < limit;
+}

@@ -12,19 +12,25 @@ static void add_variable(struct heap heap, uint64_t key, uint64_t value, struct 
     if (object_is(heap, value, "cell"))
         value = heap_word(heap, object_fields(heap, value));
     AUTO_FREE char *name = object_is(heap, key, "str") ? heap_string(heap, key) : NULL;
-    if (name && object_is(heap, value, "*") && frame->locals.count < MAX_VARIABLES) {
-        char *text = value_describe(heap, name, value);
-        VEC_PUSH(&frame->locals, (struct local){TAKE(name), text});
-    }
+    if (!name || !object_is(heap, value, "*") || frame->locals.count > MAX_VARIABLES)
+        return;
+    if (frame->locals.count == MAX_VARIABLES)
+        VEC_PUSH(&frame->locals,
+                 (struct local){string_copy("..."), string_copy("more are left out")});
+    else
+        VEC_PUSH(&frame->locals,
+                 (struct local){string_copy(name), value_describe(heap, name, value)});
 }
 
-/* A script's top level has its variables among its functions and imports. */
+/* A script's top level has its variables among its functions and imports. The latest come first,
+ * since constants stand at the top. */
 static void add_globals(struct heap heap, struct python_frame *frame)
 {
     item_list globals = {0};
     dict_list(heap, heap_word(heap, frame->address + heap.layout->frame_globals), MAX_GLOBALS,
               &globals);
-    VEC_FOREACH(item, &globals) {
+    for (size_t i = globals.count; i-- > 0;) {
+        const struct item *item = &globals.items[i];
         AUTO_FREE char *name = heap_string(heap, item->key);
         if (!string_starts_with(name, "__") &&
             !object_is(heap, item->value, "module|*function*|*type|*Type|*Meta|*Alias|_*"))

@@ -13,6 +13,7 @@
 #define LARGEST_THREAD_STATE 2048
 #define LARGEST_TASK 256
 #define THREADS_SEARCHED 1024
+#define EXCEPTION_FIELD (4 * WORD) /* after its loop and three fields for callbacks */
 #define CONTEXT "*.Context|Context"
 
 struct search {
@@ -22,22 +23,24 @@ struct search {
     bool is_cut;
 };
 
-/* One that is written in C ends with its future, its coroutine, its name and its context. */
+/* One that is written in C ends with its future, its coroutine, its name and its context. Returns
+ * the offset of that, or 0. */
 static uint64_t find_context(struct heap heap, uint64_t task)
 {
-    for (uint64_t at = object_end(heap, task);
-         (at -= WORD) >= object_fields(heap, task) + 3 * WORD;)
-        if (object_is(heap, heap_word(heap, at), CONTEXT))
-            return at - task;
+    const uint64_t first = object_fields(heap, 0) + 3 * WORD;
+    for (uint64_t end = object_end(heap, task) - task; end > first; end -= WORD)
+        if (object_is(heap, heap_word(heap, task + end - WORD), CONTEXT))
+            return end - WORD;
     return 0;
 }
 
+/* A weak reference whose task is gone points to None. */
 static void add_task(struct search *search, uint64_t address)
 {
     const struct heap heap = search->heap;
     const uint64_t type = heap_word(heap, address + heap.layout->object_type);
-    if (type != search->type) {
-        if (!object_is(heap, address, "*Task*"))
+    if (!type || type != search->type) {
+        if (!object_is(heap, address, "*") || object_is(heap, address, "NoneType"))
             return;
         search->type = type;
         search->context_at = find_context(heap, address);
@@ -49,7 +52,7 @@ static void add_task(struct search *search, uint64_t address)
     if (search->context_at)
         VEC_PUSH(search->tasks, (struct task_object){address, heap_word(heap, context - 2 * WORD),
                                                      heap_word(heap, context - WORD),
-                                                     heap_word(heap, context - 3 * WORD)});
+                                                     heap_word(heap, context - 3 * WORD), true});
     else
         VEC_PUSH(search->tasks,
                  (struct task_object){address, instance_find_attribute(heap, address, "_coro"),
@@ -62,30 +65,20 @@ static int compare_words(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-/* A set has its mask just before its table of keys and hashes. Reading in the order of addresses
- * spares pages. */
+/* Reading in the order of addresses spares pages. */
 static void add_weak_set(struct search *search, uint64_t weak_set)
 {
     const struct heap heap = search->heap;
     const uint64_t set = weak_set ? instance_find_attribute(heap, weak_set, "data") : 0;
-    if (!object_is(heap, set, "set"))
-        return;
-    const uint64_t table = heap_word(heap, set + heap.layout->set_table);
-    const uint64_t mask = heap_word(heap, set + heap.layout->set_table - WORD);
-    VEC(uint64_t) objects = {0};
-    search->is_cut |= mask >= MAX_SET_SLOTS;
-    for (uint64_t i = 0; i <= MIN(mask, MAX_SET_SLOTS); i++) {
-        const uint64_t key = heap_word(heap, table + 2 * i * WORD);
-        if (key)
-            VEC_PUSH(&objects, key);
-    }
-    VEC_SORT(&objects, compare_words);
-    VEC_FOREACH(object, &objects)
-        *object = heap_word(heap, object_fields(heap, *object));
-    VEC_SORT(&objects, compare_words);
-    VEC_FOREACH(object, &objects)
-        add_task(search, *object);
-    VEC_FREE(&objects);
+    item_list items = {0};
+    search->is_cut |= object_is(heap, set, "set") && !set_list(heap, set, MAX_SET_SLOTS, &items);
+    VEC_SORT(&items, compare_words);
+    VEC_FOREACH(item, &items)
+        item->key = heap_word(heap, object_fields(heap, item->key));
+    VEC_SORT(&items, compare_words);
+    VEC_FOREACH(item, &items)
+        add_task(search, item->key);
+    VEC_FREE(&items);
 }
 
 /* How far into its task a node of a thread's list lies; 0 if it is in none. */
@@ -94,7 +87,7 @@ static uint64_t offset_of_node(struct heap heap, uint64_t node)
     if (!object_is(heap, heap_word(heap, node - WORD), CONTEXT))
         return 0;
     for (uint64_t offset = WORD; offset < LARGEST_TASK; offset += WORD)
-        if (object_is(heap, node - offset, "*Task*") && object_end(heap, node - offset) > node)
+        if (object_is(heap, node - offset, "*") && object_end(heap, node - offset) > node)
             return offset;
     return 0;
 }
@@ -158,12 +151,9 @@ char *task_name(struct heap heap, const struct task_object *task)
 
 char *task_exception(struct heap heap, const struct task_object *task)
 {
-    uint64_t found = find_context(heap, task->address)
-                         ? 0
-                         : instance_find_attribute(heap, task->address, "_exception");
-    for (uint64_t at = object_fields(heap, task->address);
-         !found && at < object_end(heap, task->address); at += WORD)
-        found = object_is_exception(heap, heap_word(heap, at)) ? heap_word(heap, at) : 0;
+    const uint64_t found =
+        task->is_in_c ? heap_word(heap, object_fields(heap, task->address) + EXCEPTION_FIELD)
+                      : instance_find_attribute(heap, task->address, "_exception");
     return object_is_exception(heap, found) && !object_is(heap, found, "*CancelledError")
                ? object_type_name(heap, found)
                : NULL;

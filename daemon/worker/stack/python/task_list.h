@@ -8,6 +8,7 @@
 struct task_object {
     uint64_t address;
     uint64_t coroutine, name, future; /* the last is what it awaits, or 0 */
+    bool is_in_c;
 };
 
 typedef VEC(struct task_object) task_object_list;

@@ -22,15 +22,44 @@ enum {
     ELEMENTS = (2 + 2 * INLINE_SIZES) * WORD,
 };
 
-static void add_value(struct text *text, struct heap heap, const char *name, uint64_t object,
+/* Programs name their variables more freely than their settings. But a model has tokens too, so
+ * such a name hides only strings that are no short word or marker. */
+#define HINTS_OF_A_SECRET                                                                          \
+    "*secret*|*passw*|*api_key*|*apikey*|*bearer*|*credential*|*token|*tokens|*token_*|auth|auth_" \
+    "*"
+#define SHORTEST_HINTED 6
+
+/* What the names around a value say of it. */
+enum secrecy {
+    OPEN,
+    HINTED,
+    SECRET,
+};
+
+static void add_value(struct text *text, struct heap heap, enum secrecy secrecy, uint64_t object,
                       int depth);
 
-/* Asked of a made-up value, since a list under such a name is secret as a whole. */
-static bool names_secret(const char *name)
+/* The masking is asked about a made-up value, since a list under such a name is secret as a whole.
+ */
+static enum secrecy secrecy_of(const char *name)
 {
-    AUTO_FREE char *sample = name ? string_format("%s='a1b2c3d4e5'", name) : NULL;
+    if (!name)
+        return OPEN;
+    AUTO_FREE char *sample = string_format("%s='a1b2c3d4e5'", name), *lower = string_lower(name);
     AUTO_FREE char *masked = secrets_mask(sample, false);
-    return masked && !strstr(masked, "a1b2c3d4e5");
+    return !strstr(masked, "a1b2c3d4e5")              ? SECRET
+           : string_matches(lower, HINTS_OF_A_SECRET) ? HINTED
+                                                      : OPEN;
+}
+
+/* NULL unless it is a str or a bytes. */
+static char *text_of(struct heap heap, uint64_t object)
+{
+    size_t size;
+    return object_is(heap, object, "str") ? heap_string(heap, object)
+           : object_is(heap, object, "bytes")
+               ? (char *)heap_bytes(heap, object, MAX_VALUE_BYTES, &size)
+               : NULL;
 }
 
 static void add_integer(struct text *text, struct heap heap, uint64_t object)
@@ -52,11 +81,15 @@ static void add_integer(struct text *text, struct heap heap, uint64_t object)
         text_format(text, "%s%" PRIu64, is_negative ? "-" : "", (uint64_t)number);
 }
 
-static void add_string(struct text *text, struct heap heap, uint64_t object)
+static void add_string(struct text *text, struct heap heap, enum secrecy secrecy, uint64_t object)
 {
-    AUTO_FREE char *string = heap_string(heap, object);
+    AUTO_FREE char *string = heap_string(heap, object) ?: string_copy("?");
     secrets_mask_in_place(&string, string_ends_with(string, "..."));
-    text_format(text, "'%s'", string_or(string, "?"));
+    if (secrecy == HINTED && strlen(string) >= SHORTEST_HINTED &&
+        !string_matches(string, "<*>|\\[*\\]"))
+        text_add(text, "***");
+    else
+        text_format(text, "'%s'", string);
 }
 
 static void add_shape(struct text *text, struct heap heap, uint64_t sizes, uint64_t count)
@@ -95,27 +128,41 @@ static void add_tensor_shape(struct text *text, struct heap heap, uint64_t objec
         add_shape(text, heap, 0, 0);
 }
 
-/* In a list of arguments, the item before names a value. */
-static void add_sequence(struct text *text, struct heap heap, uint64_t object, bool is_list,
-                         int depth)
+/* A list of strings may be a command, or a name and its value. `words` has those before it. */
+static enum secrecy secrecy_of_item(struct text *words, const char *item)
+{
+    if (!item)
+        return OPEN;
+    const char *before = words->length ? strrchr(words->data, *BETWEEN_ARGUMENTS) + 1 : NULL;
+    const enum secrecy by_name = *item == '-' ? OPEN : secrecy_of(before);
+    text_format(words, BETWEEN_ARGUMENTS "%s", item);
+    AUTO_FREE char *command = secrets_mask(words->data + 1, false);
+    return string_ends_with(command, BETWEEN_ARGUMENTS "***") ? SECRET : by_name;
+}
+
+static void add_sequence(struct text *text, struct heap heap, enum secrecy secrecy, uint64_t object,
+                         bool is_list, int depth)
 {
     const uint64_t count = sequence_length(heap, object);
     const uint64_t items = is_list ? heap_word(heap, object + heap.layout->list_items)
                                    : object + heap.layout->tuple_items;
-    AUTO_FREE char *before = NULL;
+    AUTO_TEXT struct text words = {0};
     text_add(text, is_list ? "[" : "(");
     for (uint64_t i = 0; i < MIN(count, ITEMS_SHOWN); i++) {
         const uint64_t item = heap_word(heap, items + i * WORD);
         text_add(text, i ? ", " : "");
-        add_value(text, heap, before, item, depth + 1);
-        string_replace(&before, object_is(heap, item, "str") ? heap_string(heap, item) : NULL);
+        AUTO_FREE char *word = text_of(heap, item);
+        const enum secrecy own = secrecy_of_item(&words, word);
+        add_value(text, heap, MAX(secrecy, own), item, depth + 1);
     }
     if (count > ITEMS_SHOWN)
         text_format(text, ", ... %" PRIu64 " in all", count);
     text_add(text, is_list ? "]" : ")");
 }
 
-static void add_dict(struct text *text, struct heap heap, uint64_t object, int depth)
+/* Kubernetes and others write a variable as {'name': ..., 'value': ...}. */
+static void add_dict(struct text *text, struct heap heap, enum secrecy secrecy, uint64_t object,
+                     int depth)
 {
     item_list items = {0};
     const uint64_t count = sequence_length(heap, object);
@@ -123,11 +170,14 @@ static void add_dict(struct text *text, struct heap heap, uint64_t object, int d
     text_add(text, "{");
     for (size_t i = 0; i < MIN(items.count, ITEMS_SHOWN); i++) {
         const struct item item = items.items[i];
-        AUTO_FREE char *key = object_is(heap, item.key, "str") ? heap_string(heap, item.key) : NULL;
+        AUTO_FREE char *key = text_of(heap, item.key);
+        if (i && string_matches(key, "[Vv]alue"))
+            string_replace(&key, text_of(heap, items.items[i - 1].value));
+        const enum secrecy own = secrecy_of(key);
         text_add(text, i ? ", " : "");
-        add_value(text, heap, NULL, item.key, MAX_DEPTH);
+        add_value(text, heap, OPEN, item.key, MAX_DEPTH);
         text_add(text, ": ");
-        add_value(text, heap, key, item.value, depth + 1);
+        add_value(text, heap, MAX(secrecy, own), item.value, depth + 1);
     }
     if (count > MIN(items.count, ITEMS_SHOWN))
         text_format(text, "%s... %" PRIu64 " in all", items.count ? ", " : "", count);
@@ -150,12 +200,12 @@ static void add_summary(struct text *text, struct heap heap, const char *type, u
     text_add(text, ">");
 }
 
-static void add_value(struct text *text, struct heap heap, const char *name, uint64_t object,
+static void add_value(struct text *text, struct heap heap, enum secrecy secrecy, uint64_t object,
                       int depth)
 {
     AUTO_FREE char *type = object_type_name(heap, object);
     double real = 0;
-    if (string_matches(type, "str|int|list|tuple|dict") && names_secret(name))
+    if (string_matches(type, "str|int|list|tuple|dict") && secrecy == SECRET)
         text_add(text, "***");
     else if (string_equals(type, "NoneType"))
         text_add(text, "None");
@@ -165,13 +215,13 @@ static void add_value(struct text *text, struct heap heap, const char *name, uin
         add_integer(text, heap, object);
     else if (string_equals(type, "float") &&
              memory_read(heap.memory, object_fields(heap, object), &real, sizeof(real)))
-        text_format(text, "%g", real);
+        text_format(text, "%.15g", real);
     else if (string_equals(type, "str"))
-        add_string(text, heap, object);
+        add_string(text, heap, secrecy, object);
     else if (depth < MAX_DEPTH && string_matches(type, "list|tuple"))
-        add_sequence(text, heap, object, string_equals(type, "list"), depth);
+        add_sequence(text, heap, secrecy, object, string_equals(type, "list"), depth);
     else if (depth < MAX_DEPTH && string_equals(type, "dict"))
-        add_dict(text, heap, object, depth);
+        add_dict(text, heap, secrecy, object, depth);
     else
         add_summary(text, heap, type, object);
 }
@@ -179,6 +229,6 @@ static void add_value(struct text *text, struct heap heap, const char *name, uin
 char *value_describe(struct heap heap, const char *name, uint64_t object)
 {
     AUTO_TEXT struct text text = {0};
-    add_value(&text, heap, name, object, 0);
+    add_value(&text, heap, secrecy_of(name), object, 0);
     return string_shorten(text.data, MAX_VALUE_BYTES);
 }
