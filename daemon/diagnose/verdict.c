@@ -7,6 +7,8 @@
 
 #define PLACES_TO_LOOK 3
 #define TASKS_TO_LOOK 2
+#define CALLBACKS_TO_LOOK 2
+#define WAITS_FOR_A_RUNTIME "result-wait|native-wait"
 #define FILES_OF_A_POLL "selectors.py|asyncio/*|uvloop/*"
 
 struct thread_ref thread_ref_of(const struct process *process, const struct thread *thread)
@@ -66,7 +68,8 @@ static char *look_at(const struct thread_ref *ref)
 static void add_tasks(string_list *places, const struct thread_ref *ref)
 {
     const struct frame *python = stack_innermost_python(ref->stack, false);
-    if (!python || !string_matches(python_file_in_library(python->file), FILES_OF_A_POLL))
+    if (!ref->process || !python ||
+        !string_matches(python_file_in_library(python->file), FILES_OF_A_POLL))
         return;
     VEC_FOREACH(group, &ref->process->tasks) {
         AUTO_FREE char *place = stack_look(&group->coroutines);
@@ -115,6 +118,37 @@ static char *other_threads_line(const struct incident *incident)
     return text_take(&line);
 }
 
+/* A runtime has called the job's code there, as Ray does in an actor and JAX in a callback. The
+ * job's own threads start in the standard library, and its own processes in its script. */
+static bool is_stuck_callback(const struct thread_ref *ref)
+{
+    const struct frame *outermost = stack_outermost_python(ref->stack);
+    const enum motion motion = ref->thread->motion;
+    return (motion == MOTION_BLOCKED || motion == MOTION_REPEATING) &&
+           stack_innermost_python(ref->stack, true) &&
+           (ref->thread->tid == ref->process->pid ? python_file_is_package(outermost->file)
+                                                  : !frame_is_standard_python(outermost));
+}
+
+/* No chain leads through such a runtime, and yet they say more than the wait for it does. */
+static void lead_with_callbacks(struct incident *incident)
+{
+    AUTO(string_list_clear) string_list places = {0};
+    VEC_FOREACH(process, &incident->processes)
+        VEC_FOREACH(thread, &process->threads) {
+            const struct thread_ref ref = thread_ref_of(process, thread);
+            if (places.count == CALLBACKS_TO_LOOK || is_culprit(incident, thread) ||
+                process->uid != incident_subject(incident)->uid || !is_stuck_callback(&ref))
+                continue;
+            const size_t count = places.count;
+            string_list_add(&places, stack_script_line(ref.stack));
+            if (places.count > count)
+                verdict_blame(incident, &ref);
+        }
+    for (size_t i = places.count; i-- > 0;)
+        string_replace(&incident->look, string_format("%s; %s", places.items[i], incident->look));
+}
+
 void verdict_finish(struct incident *incident, enum incident_kind kind)
 {
     put_subject_first(incident);
@@ -126,12 +160,15 @@ void verdict_finish(struct incident *incident, enum incident_kind kind)
     }
     if (!incident->priority)
         incident->priority = diagnose_death_priority(incident);
+    if (!incident->fingerprint)
+        incident->fingerprint = fingerprint_of(incident);
     if (!incident->look)
         incident->look = look_line(incident);
+    if (kind == INCIDENT_HANG && incident->look &&
+        string_matches(incident->cause, WAITS_FOR_A_RUNTIME))
+        lead_with_callbacks(incident);
     AUTO_FREE char *threads = other_threads_line(incident);
     if (threads)
         string_replace(&incident->others, string_format("%s%s%s", string_or(incident->others, ""),
                                                         incident->others ? "; " : "", threads));
-    if (!incident->fingerprint)
-        incident->fingerprint = fingerprint_of(incident);
 }

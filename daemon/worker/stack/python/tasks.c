@@ -50,7 +50,7 @@ static struct task_group describe(struct reading *reading, uint32_t index)
 /* Returns how many tasks are in no group. */
 static size_t add_groups(struct reading *reading, struct process *process)
 {
-    uint64_t keys[MAX_PLACES];
+    uint64_t keys[MAX_PLACES] = {0};
     size_t left_out = 0;
     for (uint32_t i = 0; i < reading->tasks.count; i++) {
         const struct task_object *task = &reading->tasks.items[i];
