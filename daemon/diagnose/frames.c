@@ -85,7 +85,7 @@ struct stack stack_from(const struct stack *stack, const struct frame *frame)
 bool frame_is_own_python(const struct frame *frame)
 {
     return frame->language == LANGUAGE_PYTHON && !frame->plumbing &&
-           !python_file_is_package(frame->file) && !python_file_is_standard(frame->file);
+           python_file_is_own(frame->file);
 }
 
 bool frame_is_standard_python(const struct frame *frame)

@@ -9,7 +9,6 @@
 #define TASKS_TO_LOOK 2
 #define CALLBACKS_TO_LOOK 2
 #define WAITS_FOR_A_RUNTIME "result-wait|native-wait"
-#define FILES_OF_A_POLL "selectors.py|asyncio/*|uvloop/*"
 
 struct thread_ref thread_ref_of(const struct process *process, const struct thread *thread)
 {
@@ -67,9 +66,7 @@ static char *look_at(const struct thread_ref *ref)
 /* The stack of a loop that polls says nothing of what the job waits for. */
 static void add_tasks(string_list *places, const struct thread_ref *ref)
 {
-    const struct frame *python = stack_innermost_python(ref->stack, false);
-    if (!ref->process || !python ||
-        !string_matches(python_file_in_library(python->file), FILES_OF_A_POLL))
+    if (!ref->process || !ref->thread || !string_starts_with(ref->thread->wait.syscall, "epoll"))
         return;
     VEC_FOREACH(group, &ref->process->tasks) {
         AUTO_FREE char *place = stack_look(&group->coroutines);

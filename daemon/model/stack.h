@@ -6,6 +6,7 @@
 #define MAX_FRAMES 4096
 #define MPI_FILES "libmpi*"
 #define MPI_ABORT "MPI_Abort|PMPI_Abort"
+#define SCRIPT_FUNCTIONS "<module>|_run_module_as_main"
 #define LIBC_FILES "libc.so*|libc-2.*|libpthread[.-]*|libdl[.-]*|ld-musl*"
 #define LOADER_FILES "ld-linux*|ld-2.*.so"
 

@@ -12,8 +12,6 @@
 /* The watchdog of PyTorch 2.15. Its words are not known. */
 #define NEW_WATCHDOG "c10d::nccl2::*timeoutWatchdog*"
 
-#define SCRIPT_FUNCTIONS "<module>|_run_module_as_main"
-
 static bool has_timed_out(const struct process *process)
 {
     const struct stack *stack =

@@ -126,7 +126,7 @@ static char *caller_of(struct python *python, const struct ring *ring, uint64_t 
         const uint64_t frame = frames.items + i * 2 * WORD;
         const struct code *code =
             code_cache_get(&python->codes, python->heap, cxx_word(ring->memory, frame));
-        if (code && !python_file_is_package(code->file) && !python_file_is_standard(code->file))
+        if (code && python_file_is_own(code->file))
             return string_format(
                 "%s (%s:%u)", code->name, path_base_name(code->file),
                 python_line_of(python->heap, code,

@@ -17,7 +17,6 @@
 #define SAME_MOMENT (2 * SECOND)
 #define STATUS_OF_EXCEPTION 1
 #define STATUS_OF_FAILED_FLUSH 120
-#define SCRIPT_FUNCTIONS "<module>|_run_module_as_main"
 
 /* What programs print on their way out, whatever the reason. */
 static const char routine_lines[] =
