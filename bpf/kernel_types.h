@@ -223,6 +223,10 @@ struct backing_file {
     struct path user_path;
 };
 
+struct nsproxy {
+    struct mnt_namespace *mnt_ns;
+};
+
 struct fs_struct {
     struct path root;
 };
@@ -407,6 +411,7 @@ struct task_struct {
     char comm[16];
     struct task_exec_state *exec_state;
     struct fs_struct *fs;
+    struct nsproxy *nsproxy;
     struct files_struct *files;
     struct css_set *cgroups;
     struct signal_struct *signal;

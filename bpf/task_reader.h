@@ -87,7 +87,8 @@ static __always_inline uint32_t owner_of(const struct task_struct *task)
 static __always_inline struct root_key read_root_key(const struct task_struct *task)
 {
     return (struct root_key){.mount = (uint64_t)BPF_CORE_READ(task, fs, root.mnt),
-                             .directory = (uint64_t)BPF_CORE_READ(task, fs, root.dentry)};
+                             .directory = (uint64_t)BPF_CORE_READ(task, fs, root.dentry),
+                             .namespace = (uint64_t)BPF_CORE_READ(task, nsproxy, mnt_ns)};
 }
 
 /* Not after a change of user, a gain of capabilities, or the process's own request. */

@@ -21,6 +21,8 @@ enum thread_state {
 /* Tells one view of the file system from another. */
 struct root_key {
     uint64_t mount, directory;
+    /* After pivot_root the old mount is freed, and the next container can get its address. */
+    uint64_t namespace;
 };
 
 struct program_key {

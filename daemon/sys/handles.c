@@ -44,11 +44,14 @@ static uint64_t mount_id(int fd, const char *path)
 
 void handle_of_root(uint32_t tid, int *root_fd, int *namespace_fd)
 {
-    *namespace_fd = handle_in_proc(tid, "ns/mnt", O_RDONLY);
-    *root_fd = handle_in_proc(tid, "root", O_PATH);
+    AUTO_CLOSE int process = handle_in_proc(tid, "", O_PATH);
+    *namespace_fd = openat(process, "ns/mnt", O_RDONLY | O_CLOEXEC);
+    /* In this order, a pivot_root between the two cannot make the host's tree look like a chroot.
+     */
+    const uint64_t top = enter_namespace(*namespace_fd) ? mount_id(AT_FDCWD, "/") : 0;
+    *root_fd = openat(process, "root", O_PATH | O_CLOEXEC);
     /* A clone misses later mounts, and nobody unmounts a namespace's root: clone only a chroot. */
-    if (*root_fd >= 0 && enter_namespace(*namespace_fd) &&
-        mount_id(*root_fd, "") != mount_id(AT_FDCWD, "/"))
+    if (*root_fd >= 0 && top && mount_id(*root_fd, "") != top)
         move_to_own_mount(root_fd, WITH_SUBMOUNTS);
 }
 

@@ -43,7 +43,7 @@ def test_a_dump_says_who_waits_for_whom(start, mlmon):
                          text)
         assert 'Task "failed": ended with KeyError\n' in text
         assert 'Task "joiner": awaits task "stream"\n' in text
-        assert text.index('2 tasks') < text.index('Task "stream"') < text.index("50 tasks (")
+        assert text.index('2 tasks') < text.index('Task "stream"') < text.index("which --full")
 
 
 @pytest.mark.needs("frameworks")
