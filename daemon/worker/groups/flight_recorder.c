@@ -19,6 +19,7 @@ enum {
     ENTRIES = WORD + sizeof(pthread_mutex_t),
     MAX_ENTRIES = ENTRIES + CXX_VECTOR_SIZE,
     NEXT_ENTRY = MAX_ENTRIES + WORD,
+    NEXT_ID = NEXT_ENTRY + WORD,
 };
 
 struct ring {
@@ -64,14 +65,15 @@ static char *title_of(const struct ring *ring, uint64_t entry)
     return string_matches(title, "?*:?*") ? TAKE(title) : NULL;
 }
 
-/* Releases differ in an entry's size, and in its head. A ring holds as many entries as its cursor
- * says until it is full. */
+/* Releases differ in an entry's size, and in its head. Until a ring is full, its cursor says how
+ * many entries it holds. Older releases leave that at 0, and then the next id does. */
 static bool find_layout(struct ring *ring, uint64_t recorder)
 {
     const struct cxx_vector entries = cxx_vector(ring->memory, recorder + ENTRIES);
     ring->entries = entries.items;
     ring->next = cxx_word(ring->memory, recorder + NEXT_ENTRY);
-    const uint64_t counts[] = {cxx_word(ring->memory, recorder + MAX_ENTRIES), ring->next};
+    const uint64_t counts[] = {cxx_word(ring->memory, recorder + MAX_ENTRIES), ring->next,
+                               cxx_word(ring->memory, recorder + NEXT_ID)};
     ARRAY_FOREACH(count, counts) {
         if (!*count || entries.bytes % *count || ring->next > *count)
             continue;
