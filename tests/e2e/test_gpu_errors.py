@@ -164,5 +164,5 @@ def test_a_fault_between_two_daemons_is_told_once(jobs, programs, journal, start
 
     assert [(error.report["gpu_faults"][0]["pci"], error.report.get("remarks"))
             for error in journal.incidents("gpu-error")] == [
-        ("0000:02:00", None),
-        ("0000:03:00", ["the kernel logged this while mlmon was not running"])]
+        ("0000:02:00.0", None),
+        ("0000:03:00.0", ["the kernel logged this while mlmon was not running"])]
