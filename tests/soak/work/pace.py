@@ -14,19 +14,23 @@ def ready():
     print("READY", flush=True)
 
 
-def ticks(period=1):
+def ticks(period=1, seconds=WAIT):
     """Yields once a period until the wait is over."""
-    end = time.monotonic() + WAIT
+    end = time.monotonic() + seconds
     while (begin := time.monotonic()) < end:
         yield
         time.sleep(max(period / 4, begin + period - time.monotonic()))
 
 
-def compute(result=None):
-    for _ in ticks():
-        end = time.thread_time() + BURST_S
-        while time.thread_time() < end:
-            sum(number * number for number in range(20_000))
+def burn(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        sum(number * number for number in range(20_000))
+
+
+def compute(result=None, seconds=WAIT):
+    for _ in ticks(seconds=seconds):
+        burn(BURST_S)
     return result
 
 

@@ -1,5 +1,6 @@
 """Servers and clients that are built on the usual libraries."""
 import asyncio
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import Process
 
@@ -15,6 +16,30 @@ def uvicorn_idle():
 def aiohttp_idle():
     from aiohttp import web
     web.run_app(web.Application(), host="127.0.0.1", port=8002, print=lambda _: ready())
+
+
+def aiohttp_news():
+    """There never is any: the websocket stays silent, and each long poll times out."""
+    from aiohttp import web
+
+    async def health(_):
+        return web.Response()
+
+    async def poll(_):
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.Event().wait(), GAP)
+        return web.Response(status=204)
+
+    async def echo(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        async for message in socket:
+            await socket.send_str(message.data)
+        return socket
+
+    app = web.Application()
+    app.add_routes([web.get("/health", health), web.get("/poll", poll), web.get("/socket", echo)])
+    web.run_app(app, host="127.0.0.1", port=8025)
 
 
 def grpc_idle():
