@@ -33,6 +33,29 @@ static __always_inline void read_unix(struct channel_record *record, const struc
                                                : END_OF_PIPE;
 }
 
+static __always_inline bool is_to_own_host(const struct sock_common *common)
+{
+    if (BPF_CORE_READ(common, skc_daddr) != BPF_CORE_READ(common, skc_rcv_saddr))
+        return false;
+    return BPF_CORE_READ(common, skc_family) == FAMILY_INET ||
+           (bpf_core_field_exists(common->skc_v6_daddr) &&
+            BPF_CORE_READ(common, skc_v6_daddr.in6_u.u6_addr32[3]) ==
+                BPF_CORE_READ(common, skc_v6_rcv_saddr.in6_u.u6_addr32[3]));
+}
+
+/* Within one tick, the order of a request and an answer is not known. */
+static __always_inline void read_silence(struct channel_record *record, const struct tcp_sock *tcp)
+{
+    const struct inet_connection_sock *connection = (const void *)tcp;
+    const uint32_t now = bpf_jiffies64();
+    const uint32_t sent = now - BPF_CORE_READ(tcp, lsndtime);
+    const uint32_t received = now - BPF_CORE_READ(connection, icsk_ack.lrcvtime);
+    const uint32_t latest = sent < received ? sent : received;
+    record->silent_ticks = (int32_t)sent < 0 || (int32_t)received < 0 ? 0 : latest;
+    record->is_unanswered =
+        BPF_CORE_READ(tcp, bytes_received) && (received < sent || !BPF_CORE_READ(tcp, bytes_acked));
+}
+
 /* An IPv6 socket has these two addresses too: the mapped ones, or else a constant. */
 static __always_inline void read_tcp(struct channel_record *record, const struct sock *socket)
 {
@@ -50,6 +73,8 @@ static __always_inline void read_tcp(struct channel_record *record, const struct
     record->listener_key = mix(network, port);
     record->bytes_sent = sent - 1 < 255 ? sent - 1 : 255; /* the SYN counts as one */
     record->bytes = sent + BPF_CORE_READ(tcp, bytes_received);
+    record->server_key = is_to_own_host(common) ? mix(network, peer_port) : 0;
+    read_silence(record, tcp);
 }
 
 static __always_inline void read_socket(struct channel_record *record, const struct file *file)

@@ -449,11 +449,18 @@ typedef struct {
     struct net *net;
 } possible_net_t;
 
+struct in6_addr {
+    union {
+        uint32_t u6_addr32[4];
+    } in6_u;
+};
+
 struct sock_common {
     uint32_t skc_daddr, skc_rcv_saddr;
     uint16_t skc_dport, skc_num, skc_family;
     volatile unsigned char skc_state;
     possible_net_t skc_net;
+    struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
 };
 
 struct sock {
@@ -471,8 +478,15 @@ struct unix_sock {
     struct sock *peer;
 };
 
+struct inet_connection_sock {
+    struct {
+        uint32_t lrcvtime;
+    } icsk_ack;
+};
+
 struct tcp_sock {
     uint64_t bytes_received, bytes_acked;
+    uint32_t lsndtime;
 };
 
 #pragma clang attribute pop

@@ -19,5 +19,10 @@ struct channel_record {
     uint8_t bytes_sent;     /* 255 if it is more, or not known */
     uint64_t key, peer_key; /* the other end has this one's peer_key as its key */
     uint64_t listener_key;  /* the key that a listener on its port would have */
-    uint64_t bytes;         /* over TCP so far, both ways */
+    /* The rest is only for TCP. */
+    uint64_t bytes;        /* so far, both ways */
+    uint64_t server_key;   /* that of a listener on the peer's port, if the peer is on this host */
+    uint32_t silent_ticks; /* since data last passed */
+    uint8_t is_unanswered; /* that was received, and not sent */
+    uint8_t padding[3];
 };

@@ -6,10 +6,10 @@
 #include "config/ini_file.h"
 
 static const char *const verdict_names[ROLE_COUNT] = {
-    "idle",       "pool",     "never-idle", "shutdown",   "suspicious", "result",
-    "collective", "rank",     "waiting",    "worker",     "service",    "gpu",
-    "device",     "backward", "rendezvous", "helper",     "task",       "message",
-    "executor",   "child",    "fork",       "event-loop", "debugger",   "lock"};
+    "idle",       "pool",     "never-idle", "shutdown", "suspicious", "result",  "collective",
+    "rank",       "waiting",  "worker",     "service",  "gpu",        "device",  "backward",
+    "rendezvous", "helper",   "task",       "message",  "executor",   "child",   "fork",
+    "event-loop", "debugger", "lock",       "request",  "input",      "program", "cluster"};
 
 __asm__(".pushsection .rodata\n"
         ".globl builtin_rules_text\n"

@@ -29,6 +29,10 @@ enum stack_role {
     ROLE_EVENT_LOOP, /* runs one */
     ROLE_DEBUGGER,   /* waits for a person */
     ROLE_LOCK,       /* only passes a call on to a lock, which is its caller's */
+    ROLE_REQUEST,    /* a thread or a task that handles one */
+    ROLE_INPUT,      /* polls for its next command, which is no work */
+    ROLE_PROGRAM,    /* runs the job's code for a main thread that only answers calls */
+    ROLE_CLUSTER,    /* its result comes from a worker that a cluster's scheduler has to find */
     ROLE_COUNT,
 };
 

@@ -69,9 +69,10 @@ static void add_tasks(string_list *places, const struct thread_ref *ref)
     if (!ref->process || !ref->thread || !string_starts_with(ref->thread->wait.syscall, "epoll"))
         return;
     VEC_FOREACH(group, &ref->process->tasks) {
+        if (places->count >= TASKS_TO_LOOK || !stack_innermost_python(&group->coroutines, true))
+            continue;
         AUTO_FREE char *place = stack_look(&group->coroutines);
-        if (places->count < TASKS_TO_LOOK && stack_innermost_python(&group->coroutines, true))
-            string_list_add(places, string_format("a task at %s", place));
+        string_list_add(places, string_format("a task at %s", place));
     }
 }
 
@@ -159,11 +160,12 @@ void verdict_finish(struct incident *incident, enum incident_kind kind)
         incident->priority = diagnose_death_priority(incident);
     if (!incident->fingerprint)
         incident->fingerprint = fingerprint_of(incident);
-    if (!incident->look)
+    if (!incident->look) {
         incident->look = look_line(incident);
-    if (kind == INCIDENT_HANG && incident->look &&
-        string_matches(incident->cause, WAITS_FOR_A_RUNTIME))
-        lead_with_callbacks(incident);
+        if (kind == INCIDENT_HANG && incident->look &&
+            string_matches(incident->cause, WAITS_FOR_A_RUNTIME))
+            lead_with_callbacks(incident);
+    }
     AUTO_FREE char *threads = other_threads_line(incident);
     if (threads)
         string_replace(&incident->others, string_format("%s%s%s", string_or(incident->others, ""),

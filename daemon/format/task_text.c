@@ -41,8 +41,7 @@ void report_tasks(struct text *text, const struct process *process, struct text_
         }
         text_add(text, "\n");
         add_heading(text, group, style);
-        if (!group->exception)
-            report_stack(text, &group->coroutines, style, true);
+        report_stack(text, &group->coroutines, style, true);
     }
     if (!hidden)
         return;

@@ -14,6 +14,8 @@ static const struct field channel_fields[] = {
     FIELD(channel, has_sent, BOOL),
     FIELD(channel, has_only_greeted, BOOL),
     FIELD(channel, peers, LIST, .schema = &id_schema),
+    FIELD(channel, silent_ms, U64),
+    FIELD(channel, is_unanswered, BOOL),
 };
 static DEFINE_SCHEMA(channel);
 
@@ -53,6 +55,23 @@ static const struct field evidence_fields[] = {
     FIELD(evidence, is_retrying, BOOL),
 };
 DEFINE_SCHEMA(evidence);
+
+static const char *const task_state_names[] = {"ready",   "sleeps", "joins",  "object",
+                                               "outside", "client", "parked", NULL};
+
+static const struct field task_evidence_fields[] = {
+    FIELD(task_evidence, tid, U32),
+    FIELD(task_evidence, state, ENUM, .names = task_state_names),
+    FIELD(task_evidence, object, STRING),
+    FIELD(task_evidence, is_main, BOOL),
+    FIELD(task_evidence, is_called_back, BOOL),
+    FIELD(task_evidence, is_timed, BOOL),
+    FIELD(task_evidence, sleep_ms, U64),
+    FIELD(task_evidence, releasers, LIST, .schema = &id_schema),
+    FIELD(task_evidence, sharers, LIST, .schema = &id_schema),
+    FIELD(task_evidence, threads, LIST, .schema = &id_schema),
+};
+DEFINE_SCHEMA(task_evidence);
 
 bool id_list_has(const id_list *list, uint64_t id)
 {

@@ -28,7 +28,10 @@ struct channel {
     char *name;            /* "pipe:[12]", "10.0.0.5:443" */
     bool has_sent;         /* or may have */
     bool has_only_greeted; /* it has sent no more than ZeroMQ does as it connects */
-    id_list peers;         /* the processes at the other end */
+    id_list peers;         /* the processes at the other end, or that have yet to accept it */
+    /* Of a connection that was accepted over TCP. */
+    uint64_t silent_ms;
+    bool is_unanswered; /* the client was the last to send */
 };
 
 /* How far one Python frame of a running thread has come. */
@@ -78,9 +81,33 @@ struct evidence {
     bool is_retrying;    /* each time it wakes, it does more than look at a flag */
 };
 
+enum task_state {
+    TASK_IS_READY,
+    TASK_SLEEPS,
+    TASK_JOINS,          /* other tasks, and nothing else */
+    TASK_AWAITS_OBJECT,  /* a lock, a queue, an event, or a future that it keeps in a variable */
+    TASK_AWAITS_OUTSIDE, /* a future that a library has given it, as for a socket or a thread */
+    TASK_AWAITS_CLIENT,  /* it reads the connection that it was started for */
+    TASK_IS_PARKED,      /* nothing else refers to what it awaits */
+};
+
+/* Of a group of asyncio tasks, by its first. Other groups are given by their index. */
+struct task_evidence {
+    uint32_t tid; /* that runs its loop; 0 if none does */
+    enum task_state state;
+    char *object;        /* "Event.wait" */
+    bool is_main;        /* the loop runs until it is complete */
+    bool is_called_back; /* by a server or a runtime that leaves no frame */
+    bool is_timed;
+    uint64_t sleep_ms; /* that it has asked for */
+    id_list releasers; /* hold the lock, are joined, or name the object and the call to end this */
+    id_list sharers;   /* only functions that they call name those */
+    id_list threads;   /* that do either, by tid */
+};
+
 #define NEVER_MS UINT32_MAX
 
-extern const struct schema evidence_schema, id_schema;
+extern const struct schema evidence_schema, task_evidence_schema, id_schema;
 
 bool id_list_has(const id_list *list, uint64_t id);
 /* Unless it is there already. */

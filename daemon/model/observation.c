@@ -7,6 +7,7 @@ static const struct field scanned_process_fields[] = {
     FIELD(scanned_process, is_foreground, BOOL),
     FIELD(scanned_process, is_nearby, BOOL),
     FIELD(scanned_process, has_spinner, BOOL),
+    FIELD(scanned_process, has_own_gpu, BOOL),
     FIELD(scanned_process, may_be_at_task, BOOL),
     FIELD(scanned_process, is_rank, BOOL),
     FIELD(scanned_process, is_foreign, BOOL),
@@ -43,9 +44,11 @@ static const struct field observation_fields[] = {
     FIELD(observation, processes, LIST, .schema = &process_schema),
     FIELD(observation, scanned, LIST, .schema = &scanned_process_schema),
     FIELD(observation, losses, LIST, .schema = &loss_schema),
+    FIELD(observation, finished, OBJECT, .schema = &loss_schema),
     FIELD(observation, past_waits, LIST, .schema = &past_wait_schema),
     FIELD(observation, known, LIST, .schema = &thread_id_schema),
     FIELD(observation, has_open_alarm, BOOL),
+    FIELD(observation, open_cause, STRING),
     FIELD(observation, noted, LIST, .schema = &id_schema),
 };
 DEFINE_SCHEMA(observation);

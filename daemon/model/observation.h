@@ -17,6 +17,7 @@ struct scanned_process {
     bool is_foreign;    /* another user's, or ignored: it is never read */
     bool is_paused, catches_termination;
     bool has_spinner;
+    bool has_own_gpu;    /* and not only the one that it was forked with */
     bool may_be_at_task; /* a thread has made some progress lately, or is in its first timeout */
     char *terminal_stop; /* "SIGTTOU", if the kernel stopped it for touching its terminal */
     uint64_t age_ms;
@@ -50,10 +51,12 @@ struct observation {
     VEC(struct process) processes;       /* those that have been read */
     VEC(struct scanned_process) scanned; /* by pid, and of those too */
     VEC(struct loss) losses;             /* oldest first */
+    struct loss finished;                /* the latest worker to exit with status 0 */
     VEC(struct past_wait) past_waits;
     thread_id_list known; /* the culprits of open alarms */
     bool has_open_alarm;
-    id_list noted; /* the keys of the notes whose thread has not moved since */
+    char *open_cause; /* of that, if only a look can tell when it is over */
+    id_list noted;    /* the keys of the notes whose thread has not moved since */
 };
 
 extern const struct schema observation_schema;

@@ -93,6 +93,7 @@ static const struct field task_group_fields[] = {
     FIELD(task_group, is_deadlocked, BOOL),
     FIELD(task_group, exception, STRING),
     FIELD(task_group, coroutines, OBJECT, .schema = &stack_schema),
+    FIELD(task_group, evidence, OBJECT, .schema = &task_evidence_schema),
 };
 static DEFINE_SCHEMA(task_group);
 
@@ -132,6 +133,7 @@ static const struct field thread_exception_fields[] = {
     FIELD(thread_exception, tid, U32),
     FIELD(thread_exception, type, STRING),
     FIELD(thread_exception, age_ms, U64),
+    FIELD(thread_exception, traceback, OBJECT, .schema = &stack_schema),
 };
 static DEFINE_SCHEMA(thread_exception);
 
@@ -155,6 +157,7 @@ static const struct field process_fields[] = {
     FIELD(process, uncaught_exception, STRING),
     FIELD(process, exceptions, LIST, .schema = &python_exception_schema),
     FIELD(process, thread_exception, OBJECT, .schema = &thread_exception_schema),
+    FIELD(process, logged_exception, OBJECT, .schema = &thread_exception_schema),
     FIELD(process, exit, OBJECT, .schema = &exit_report_schema),
     FIELD(process, groups, LIST, .schema = &rank_group_schema),
     FIELD(process, place, OBJECT, .schema = &rank_place_schema),
@@ -211,6 +214,8 @@ void process_drop_evidence(struct process *process)
 {
     VEC_FOREACH(thread, &process->threads)
         schema_clear(&evidence_schema, &thread->evidence);
+    VEC_FOREACH(group, &process->tasks)
+        schema_clear(&task_evidence_schema, &group->evidence);
 }
 
 void process_identify(struct process *process, const struct process_sample *sample)

@@ -111,14 +111,17 @@ struct thread {
     struct evidence evidence;
 };
 
+#define MAX_TASK_GROUPS 256
+
 /* asyncio's tasks that are at one place. Whom they wait for is said of the first. */
 struct task_group {
     uint32_t count;
     string_list names; /* of the first few */
     char *lock_holder, *awaited_task;
-    bool is_deadlocked; /* those lead back to it, and nobody on the way has a timeout */
-    char *exception;    /* the type of the one that they have ended with */
-    struct stack coroutines;
+    bool is_deadlocked;      /* those lead back to it, and nobody on the way has a timeout */
+    char *exception;         /* the type of the one that they have ended with */
+    struct stack coroutines; /* or that exception's traceback */
+    struct task_evidence evidence;
 };
 
 struct failed_load {
@@ -151,11 +154,12 @@ struct python_exception {
 
 typedef VEC(struct python_exception) exception_list;
 
-/* The latest exception to end a thread of a live process. */
+/* An exception that a live process has printed. */
 struct thread_exception {
     uint32_t tid;
     char *type;
     uint64_t age_ms;
+    struct stack traceback;
 };
 
 struct exit_report {
@@ -180,10 +184,11 @@ struct process {
     VEC(struct failed_load) failed_loads;
     char *unseen_loads;     /* which calls of dlopen could not have been seen */
     VEC(struct load) loads; /* recent ones, latest first; only in a dump by the service */
-    string_list reads_pipes, writes_pipes; /* the ends that it has open */
-    uint32_t threads_left_behind;          /* by the fork that made it */
-    struct lost_child lost_child;          /* the latest */
-    struct thread_exception thread_exception;
+    string_list reads_pipes, writes_pipes;    /* the ends that it has open */
+    uint32_t threads_left_behind;             /* by the fork that made it */
+    struct lost_child lost_child;             /* the latest */
+    struct thread_exception thread_exception; /* the latest to end a thread */
+    struct thread_exception logged_exception; /* the latest of any other */
     string_list stderr_tail;
     string_list remarks; /* what is missing from this report, and why */
 

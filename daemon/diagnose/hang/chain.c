@@ -15,7 +15,7 @@ struct walk {
     struct chain *chain;
     VEC(struct step) steps[STRENGTH_COUNT];
     bool *is_reached;
-    bool is_respawning;
+    bool is_asked, is_respawning;
     bool awaits_task;        /* a sure link waits for a pool's result, or may in its event loop */
     const struct link *best; /* that gave the chain its kind */
 };
@@ -32,9 +32,9 @@ static bool is_awaited_by_ranks(const struct link *link)
 static bool owes_answer(const struct link *link)
 {
     const struct link *from = link->from;
-    return from && from->thread->kind != WAIT_CHILD && from->until != UNTIL_FOUND &&
-           from->until != UNTIL_SIGNAL &&
-           !string_matches(from->thread->wait->syscall, "pause|rt_sig*");
+    return link->is_asked || (from && from->thread->kind != WAIT_CHILD &&
+                              from->until != UNTIL_FOUND && from->until != UNTIL_SIGNAL &&
+                              !string_matches(from->thread->wait->syscall, "pause|rt_sig*"));
 }
 
 static bool waits_on(const struct job_thread *thread, const char *names)
@@ -74,6 +74,17 @@ static bool is_parked(const struct link *link, const struct releasers *own)
            !thread_has_role(link->thread, ROLE_WORKER) && !owes_answer(link);
 }
 
+bool link_has_dropped_step(const struct link *link)
+{
+    const struct thread_exception *logged = &link->thread->is.process->logged_exception;
+    if (!link->from || !thread_waits_for_ranks(link->from->thread) ||
+        logged->tid != link->thread->thread->tid || thread_waits_for_ranks(link->thread))
+        return false;
+    const uint64_t waited_ms = link->from->thread->evidence->progress_age_ms;
+    return logged->age_ms <= waited_ms + SAME_MOMENT_MS &&
+           waited_ms <= logged->age_ms + SAME_MOMENT_MS;
+}
+
 /* A rest that is fine in itself may be none for whoever waits for that thread. */
 static enum until until_for_waiter(const struct link *link, const struct releasers *releasers)
 {
@@ -85,6 +96,9 @@ static enum until until_for_waiter(const struct link *link, const struct release
     if (own == UNTIL_SIGNAL && !link->from && thread->is.process->groups.count)
         return UNTIL_UNKNOWN;
     if (own == UNTIL_UNKNOWN && thread->kind == WAIT_SOCKET && is_awaited_by_ranks(link))
+        return UNTIL_ANSWERED;
+    if ((own == UNTIL_UNKNOWN || own == UNTIL_FOUND || own == UNTIL_NEEDED) &&
+        !thread->process->scanned->is_paused && link_has_dropped_step(link))
         return UNTIL_ANSWERED;
     if (own < UNTIL_FOUND || !is_awaited_by_ranks(link))
         return own;
@@ -132,7 +146,7 @@ static uint64_t age_of(const struct link *link)
     if (thread_has_role(link->thread, ROLE_RENDEZVOUS))
         return evidence->progress_age_ms;
     return link->strength >= LINK_LIKELY ? MIN(evidence->progress_age_ms, evidence->traffic_age_ms)
-                                         : evidence->busy_age_ms;
+                                         : thread_busy_age(link->thread);
 }
 
 /* Starting a worker that dies again is motion without progress. */
@@ -235,7 +249,8 @@ static struct link *add_link(struct walk *walk, const struct job_thread *thread,
         return NULL;
     walk->is_reached[graph_index(walk->graph, thread)] = true;
     struct link *link = &walk->chain->links.items[walk->chain->links.count++];
-    *link = (struct link){thread, from, strength, .depth = from ? from->depth + 1 : 0};
+    *link = (struct link){thread, from, strength, .depth = from ? from->depth + 1 : 0,
+                          .is_asked = !from && walk->is_asked};
     link->until = until_for_waiter(link, releasers_of(walk->graph, thread));
     link->age_ms = age_of(link);
     weigh(walk, link);
@@ -327,7 +342,7 @@ static void weigh_neighbour(struct walk *walk, const struct job_thread *thread)
     struct chain *chain = walk->chain;
     const struct job_thread *first = chain->links.items->thread;
     const struct evidence *evidence = thread->evidence;
-    if ((!thread->has_own_python && evidence->busy_age_ms >= chain->age_ms &&
+    if ((!thread->has_own_python && thread_busy_age(thread) >= chain->age_ms &&
          !thread_is_spinning(thread)) ||
         thread_is_bystander(thread) || thread_has_role(thread, ROLE_HELPER))
         return;
@@ -342,7 +357,7 @@ static void weigh_neighbour(struct walk *walk, const struct job_thread *thread)
     if (!walk->is_respawning)
         count_progress(chain,
                        has_task ? MIN(evidence->progress_age_ms, evidence->traffic_age_ms)
-                                : evidence->busy_age_ms,
+                                : thread_busy_age(thread),
                        thread->process, thread);
     if (!chain->timed && !thread->process->is_rank && thread->process != first->process &&
         (has_task ? thread->thread->motion == MOTION_BLOCKED && thread_is_in_first_timeout(thread)
@@ -373,11 +388,11 @@ static void look_around(struct walk *walk)
     }
 }
 
-void chain_follow(const struct graph *graph, const struct job_thread *first, bool is_foreground,
+void chain_follow(const struct graph *graph, const struct job_thread *first, enum standing standing,
                   struct chain *chain)
 {
     AUTO_FREE bool *is_reached = alloc_zeroed(graph->threads.count, sizeof(bool));
-    struct walk walk = {graph, chain, .is_reached = is_reached};
+    struct walk walk = {graph, chain, .is_reached = is_reached, .is_asked = standing == IS_ASKED};
     size_t losses = 0;
     VEC_FOREACH(loss, &graph->seen->losses)
         losses += !loss->is_thread && loss->age_ms < MIN(first->evidence->progress_age_ms,
@@ -407,7 +422,8 @@ void chain_follow(const struct graph *graph, const struct job_thread *first, boo
     VEC_FOREACH(link, &chain->links)
         if (!chain->timed && link->strength == LINK_LIKELY && will_soon_wake(&walk, link->thread))
             chain->timed = link->thread;
-    if (is_foreground && chain->kind != CHAIN_COMPLETE && !chain_is_fine(graph, chain)) {
+    if (standing != IN_BACKGROUND && chain->kind != CHAIN_COMPLETE &&
+        !chain_is_fine(graph, chain)) {
         look_around(&walk);
         chain->end = choose_end(&walk);
     }

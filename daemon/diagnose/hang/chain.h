@@ -19,6 +19,7 @@ struct link {
     enum until until;
     uint32_t depth;
     uint64_t age_ms; /* since it last did what counts at that strength */
+    bool is_asked;   /* it is the first, and a request waits for it */
     bool is_nearby;  /* no wait leads to it: it computes in the surroundings */
 };
 
@@ -37,15 +38,25 @@ struct chain {
     bool was_missed;                /* a thread on it was caught between two waits */
 };
 
+/* Why a chain is followed from a thread. */
+enum standing {
+    IN_BACKGROUND,
+    IN_FOREGROUND,
+    IS_ASKED, /* it is a server's engine, and owes an answer */
+};
+
 /* The surroundings are the job, its descendants, and the jobs that they are connected to. They say
  * nothing of a thread in the background, beside which the job may well work on. */
-void chain_follow(const struct graph *graph, const struct job_thread *first, bool is_foreground,
+void chain_follow(const struct graph *graph, const struct job_thread *first, enum standing standing,
                   struct chain *chain);
 void chain_clear(struct chain *chain);
 
 /* Of a spinner. A call that waits must return, and so must a native program's own. Any other loop
  * may make any number of calls, and must itself move on. */
 bool link_depends_on_return(const struct link *link);
+
+/* A rank has logged an error as its peers began to wait for it, and has gone back to waiting. */
+bool link_has_dropped_step(const struct link *link);
 
 /* Whether it is settled, whatever the unread processes are doing. */
 bool chain_is_fine(const struct graph *graph, const struct chain *chain);

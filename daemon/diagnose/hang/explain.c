@@ -62,6 +62,21 @@ static void add_tree(string_list *lines, const struct graph *graph, const struct
             add_tree(lines, graph, chain, link);
 }
 
+static void add_result(string_list *lines, const struct finding *finding,
+                       const struct decision *decision, uint64_t age_ms)
+{
+    if (finding)
+        VEC_PUSH(lines, string_format("Cause:   %s: %s", finding->cause, finding->why));
+    VEC_PUSH(lines, string_format("Policy:  %s", decision->row));
+    const uint64_t left_ms = decision->after_ms - MIN(decision->after_ms, age_ms);
+    VEC_PUSH(lines,
+             !decision->priority
+                 ? string_copy("Result:  nothing to report")
+                 : string_format("Result:  %s%s%s", decision->confidence ? "an alarm" : "a note",
+                                 left_ms ? ", if nothing changes for another " : "",
+                                 left_ms ? duration_format(left_ms * MILLISECOND).text : ""));
+}
+
 void explain_chain(string_list *lines, const struct graph *graph, const struct chain *chain,
                    const struct finding *finding, const struct decision *decision)
 {
@@ -83,14 +98,27 @@ void explain_chain(string_list *lines, const struct graph *graph, const struct c
         VEC_PUSH(lines,
                  string_format("Timeout: that of thread %u of pid %u", decision->timed->thread->tid,
                                decision->timed->is.process->pid));
-    if (finding)
-        VEC_PUSH(lines, string_format("Cause:   %s: %s", finding->cause, finding->why));
-    VEC_PUSH(lines, string_format("Policy:  %s", decision->row));
-    const uint64_t left_ms = decision->after_ms - MIN(decision->after_ms, chain->age_ms);
-    VEC_PUSH(lines,
-             !decision->priority
-                 ? string_copy("Result:  nothing to report")
-                 : string_format("Result:  %s%s%s", decision->confidence ? "an alarm" : "a note",
-                                 left_ms ? ", if nothing changes for another " : "",
-                                 left_ms ? duration_format(left_ms * MILLISECOND).text : ""));
+    add_result(lines, finding, decision, chain->age_ms);
+}
+
+void explain_call(string_list *lines, const struct waiting_call *call,
+                  const struct call_verdict *verdict, const struct decision *decision)
+{
+    if (lines->count > MAX_LINES)
+        return;
+    AUTO(task_chain_clear) struct task_chain chain = {0};
+    if (call->task)
+        task_chain_follow(call->task, false, &chain);
+    VEC_PUSH(lines, string_copy(""));
+    VEC_PUSH(lines, string_format("pid %u %s", call->thread->is.process->pid,
+                                  call->is_request ? "has a request" : "waits"));
+    for (size_t i = 0; i < MIN(chain.links.count, LINKS_SHOWN); i++) {
+        const struct job_task *task = chain.links.items[i].task;
+        AUTO_FREE char *place = task_place(task);
+        struct text line = {0};
+        text_format(&line, "  %sa task at %s", i ? "  then: " : "", place);
+        tell_task_doing(&line, task);
+        VEC_PUSH(lines, text_take(&line));
+    }
+    add_result(lines, verdict->finding.cause ? &verdict->finding : NULL, decision, verdict->age_ms);
 }

@@ -46,6 +46,8 @@ struct finding finding_of_chain(const struct graph *graph, const struct chain *c
     static const hang_rule rules[] = {
         find_bad_place,
         find_blocked_gil_holder,
+        find_blocked_loop,
+        find_cluster_wait,
         find_cycle,
         find_dead_owner,
         find_fault,

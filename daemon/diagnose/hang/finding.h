@@ -10,6 +10,7 @@
 enum weight {
     WEIGHT_NONE,
     WEIGHT_SYMPTOM, /* what the end of the chain waits for */
+    WEIGHT_WORKERS, /* what the workers of a cluster do meanwhile */
     WEIGHT_PEERS,   /* whom the ranks wait for */
     WEIGHT_PLACE,   /* it waits where no thread should */
     WEIGHT_HISTORY, /* a fork or a death before it */
@@ -25,6 +26,7 @@ struct finding {
     char *why, *next;
     thread_list culprits;              /* the first is the one to blame */
     char *look, *others, *fingerprint; /* NULL for the usual */
+    bool is_of_tasks;                  /* its culprit is only their loop, which may well move */
 };
 
 struct question {
@@ -45,8 +47,10 @@ struct finding find_lost_worker(const struct question *question);
 struct finding find_fork_victim(const struct question *question);
 struct finding find_stall_after_fault(const struct question *question);
 struct finding find_bad_place(const struct question *question);
+struct finding find_blocked_loop(const struct question *question);
 struct finding find_blocked_gil_holder(const struct question *question);
 struct finding find_stuck_ranks(const struct question *question);
+struct finding find_cluster_wait(const struct question *question);
 struct finding find_symptom(const struct question *question);
 
 /* The best that any rule finds at any sure link. There always is one. */
@@ -68,6 +72,9 @@ void tell_who(struct text *text, const struct job_thread *thread, bool names_pro
 
 /* " waits in recv on a socket to 10.0.0.5:443". */
 void tell_doing(struct text *text, const struct link *link);
+
+/* "logged a KeyError at step (train.py:12) 3s ago". */
+void tell_logged(struct text *text, const struct thread_exception *exception);
 
 /* "its worker 12 was killed by SIGKILL 3s ago". */
 void tell_loss(struct text *text, const struct loss *loss);

@@ -14,6 +14,14 @@ const struct job_process *graph_find_process(const struct graph *graph, uint32_t
     return scanned ? &graph->processes.items[scanned - graph->seen->scanned.items] : NULL;
 }
 
+const struct job_thread *process_find_job_thread(const struct job_process *process, uint32_t tid)
+{
+    VEC_FOREACH(thread, &process->threads)
+        if (thread->thread->tid == tid)
+            return thread;
+    return NULL;
+}
+
 bool process_descends(const struct job_process *process, const struct job_process *ancestor)
 {
     while (process && process != ancestor)
@@ -82,6 +90,26 @@ static void add_threads(struct graph *graph, struct job_process *process,
     }
 }
 
+static bool runs_program(const struct job_thread *thread)
+{
+    return thread_has_role(thread, ROLE_PROGRAM) && thread->has_own_python;
+}
+
+static void add_tasks(struct job_process *process, struct stack_matcher *matcher)
+{
+    VEC_FOREACH(group, &process->report->tasks) {
+        const struct task_evidence *evidence = &group->evidence;
+        struct pattern_match matches[ROLE_COUNT];
+        stack_matcher_match(matcher, process->report, &group->coroutines, matches);
+        VEC_PUSH(
+            &process->tasks,
+            (struct job_task){group, evidence, process_find_job_thread(process, evidence->tid),
+                              !group->exception &&
+                                  (matches[ROLE_REQUEST].pattern || evidence->is_called_back),
+                              matches[ROLE_IDLE].pattern || evidence->state == TASK_AWAITS_CLIENT});
+    }
+}
+
 static void link_processes(struct graph *graph)
 {
     for (size_t i = graph->processes.count; i-- > 0;) {
@@ -98,7 +126,8 @@ static void link_processes(struct graph *graph)
     VEC_FOREACH(thread, &graph->threads) {
         struct job_process *process = (struct job_process *)thread->process;
         process->threads.items = process->threads.items ?: thread;
-        if (!process->main || thread->thread->tid == process->scanned->pid)
+        if (!process->main || (COMPARE(runs_program(thread), runs_program(process->main))
+                                   ?: thread->thread->tid == process->scanned->pid) > 0)
             process->main = thread;
         process->is_rank |=
             thread_has_role(thread, ROLE_RANK) || thread_has_role(thread, ROLE_COLLECTIVE) ||
@@ -217,6 +246,9 @@ void graph_build(struct graph *graph, const struct observation *seen,
     }
     link_processes(graph);
     link_threads(graph);
+    VEC_FOREACH(process, &graph->processes)
+        if (process->main)
+            add_tasks(process, &matcher);
     compare_ranks(graph, &matcher);
     graph->releasers = alloc_zeroed(graph->threads.count + 1, sizeof(struct releasers));
 }
@@ -227,8 +259,10 @@ void graph_clear(struct graph *graph)
         VEC_FREE(&graph->releasers[i].list);
     free(graph->releasers);
     free(graph->edge_count);
-    VEC_FOREACH(process, &graph->processes)
+    VEC_FOREACH(process, &graph->processes) {
         free(process->place.call);
+        VEC_FREE(&process->tasks);
+    }
     VEC_FREE(&graph->processes);
     VEC_FREE(&graph->threads);
 }

@@ -23,15 +23,27 @@ struct job_thread {
     bool is_known; /* a culprit of an open alarm */
 };
 
+/* asyncio's tasks that are at one place. */
+struct job_task {
+    const struct task_group *group;
+    const struct task_evidence *evidence;
+    const struct job_thread *loop; /* NULL if no thread runs theirs */
+    bool is_request;
+    bool is_idle; /* they wait for a client */
+};
+
 struct job_process {
     const struct scanned_process *scanned;
     const struct process *report; /* NULL until it has been read; it then has no threads */
     const struct job_process *parent, *first_child, *next_sibling;
-    const struct job_thread *main; /* or the first, if that has exited */
+    /* Or the first, if that has exited; or the one that runs the program for it, as in Ray Train.
+     */
+    const struct job_thread *main;
     struct {
         const struct job_thread *items;
         size_t count;
     } threads;
+    VEC(struct job_task) tasks; /* as in its report */
     bool is_rank;
     bool is_fellow; /* a rank of this job that has been read, and is no launcher or wrapper */
     struct rank rank;
@@ -56,6 +68,8 @@ void graph_clear(struct graph *graph);
 
 /* NULL if there is none. */
 const struct job_process *graph_find_process(const struct graph *graph, uint32_t pid);
+
+const struct job_thread *process_find_job_thread(const struct job_process *process, uint32_t tid);
 
 /* Also true of the ancestor itself. */
 bool process_descends(const struct job_process *process, const struct job_process *ancestor);

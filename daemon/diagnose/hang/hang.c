@@ -23,8 +23,10 @@ struct judge {
     const struct graph *graph;
     struct hang_verdict *verdict;
     struct candidate best;
+    struct server server;
     size_t waiting_ranks_explained, others_explained;
     bool has_proof; /* in the explanation */
+    bool has_stuck_tasks;
 };
 
 static struct thread_id id_of(const struct job_thread *thread)
@@ -68,7 +70,7 @@ static void judge_proofs(struct judge *judge)
             age_ms = MIN(age_ms, (*culprit)->thread->motion_ms);
         if (finding.culprits.count && graph->seen->wants_explanation) {
             AUTO(chain_clear) struct chain chain;
-            chain_follow(graph, thread, false, &chain);
+            chain_follow(graph, thread, IN_BACKGROUND, &chain);
             explain_chain(&judge->verdict->explanation, graph, &chain, &finding, &policy_of_proof);
             judge->has_proof = true;
         }
@@ -76,6 +78,23 @@ static void judge_proofs(struct judge *judge)
             propose(judge, (struct candidate){finding, thread, policy_of_proof, age_ms});
         if (judge->best.first || judge->has_proof || ++tried == MAX_OTHER_CHAINS)
             return;
+    }
+}
+
+static void judge_task_proofs(struct judge *judge)
+{
+    VEC_FOREACH(process, &judge->graph->processes) {
+        const struct finding finding =
+            process->scanned->is_member ? find_task_deadlock(process) : (struct finding){0};
+        if (!finding.cause)
+            continue;
+        const struct job_thread *loop = finding.culprits.items[0];
+        const uint64_t age_ms = thread_silence(loop);
+        if (judge->graph->seen->wants_explanation)
+            explain_call(&judge->verdict->explanation, &(struct waiting_call){loop},
+                         &(struct call_verdict){finding}, &policy_of_proof);
+        judge->has_stuck_tasks = true;
+        propose(judge, (struct candidate){finding, loop, policy_of_proof, age_ms});
     }
 }
 
@@ -88,16 +107,20 @@ static bool has_ranks_below(const struct graph *graph, const struct job_process 
 }
 
 /* A launcher polls its ranks for as long as they live. */
-static bool is_foreground(const struct graph *graph, const struct job_thread *thread)
+static bool is_foreground(const struct judge *judge, const struct job_thread *thread)
 {
+    const struct graph *graph = judge->graph;
     const struct job_process *process = thread->process;
-    if (!process->scanned->is_foreground &&
-        !(graph->seen->is_job && process->scanned->is_member && process->is_rank))
-        return false;
+    const bool is_member = graph->seen->is_job && process->scanned->is_member;
+    if (!process->scanned->is_foreground && !(is_member && process->is_rank))
+        return is_member && thread_blocks_its_loop(thread) && thread_has_role(thread, ROLE_REQUEST);
     if (!thread_is_main(thread))
         return thread_blocks_its_loop(thread);
-    /* A pool's worker leads a job only once its parent has died. */
-    if (!process->is_rank && thread_is_idle_worker(thread))
+    /* A pool's worker leads a job only once its parent has died. Nor does a server's worker owe
+     * anything while no request waits. */
+    if (thread_is_idle_worker(thread) ||
+        (server_is_idle(&judge->server) && process->is_rank && !thread_waits_for_ranks(thread) &&
+         !thread_has_role(thread, ROLE_GPU) && releasers_of(graph, thread)->until >= UNTIL_UNKNOWN))
         return false;
     return process->is_rank ||
            !(releasers_of(graph, thread)->until == UNTIL_FOUND && has_ranks_below(graph, process));
@@ -124,6 +147,8 @@ static uint64_t place_of(const struct job_thread *thread)
 static uint64_t note_key_of(const struct finding *finding)
 {
     const struct job_thread *culprit = finding->culprits.items[0];
+    if (finding->is_of_tasks)
+        return hash_string(HASH_START, finding->fingerprint);
     return hash_number(hash_string(HASH_START, finding->cause),
                        culprit->thread->motion == MOTION_BLOCKED ? place_of(culprit) : 0);
 }
@@ -154,12 +179,29 @@ static struct decision decide(struct judge *judge, const struct chain *chain,
     return decision;
 }
 
-static void judge_chain(struct judge *judge, const struct job_thread *first, bool is_of_foreground)
+/* Takes the finding, and proposes it once it is due. */
+static void propose_in_time(struct judge *judge, struct candidate candidate)
 {
+    struct hang_verdict *verdict = judge->verdict;
+    if (candidate.age_ms < candidate.decision.after_ms)
+        mark_due(verdict, candidate.decision.after_ms - candidate.age_ms);
+    else if (candidate.decision.confidence == CONFIDENCE_UNPROVED &&
+             id_list_has(&judge->graph->seen->noted, note_key_of(&candidate.finding)))
+        verdict->has_standing_note = true;
+    else
+        propose(judge, TAKE(candidate));
+    finding_clear(&candidate.finding);
+}
+
+/* An engine is no part of the foreground, so only an alarm on it counts. */
+static void judge_chain(struct judge *judge, const struct job_thread *first, enum standing standing,
+                        bool is_engine)
+{
+    const bool is_of_foreground = standing != IN_BACKGROUND;
     const struct graph *graph = judge->graph;
     struct hang_verdict *verdict = judge->verdict;
     AUTO(chain_clear) struct chain chain;
-    chain_follow(graph, first, is_of_foreground, &chain);
+    chain_follow(graph, first, standing, &chain);
     if (chain.kind != CHAIN_AT_REST)
         watch_chain(judge, &chain);
     if (chain_is_fine(graph, &chain)) {
@@ -181,9 +223,14 @@ static void judge_chain(struct judge *judge, const struct job_thread *first, boo
                                    : judge->others_explained++ >= MAX_OTHERS_EXPLAINED))
         return;
 
+    if (is_engine && thread_awaits_input(chain.end->thread) && !link_has_dropped_step(chain.end) &&
+        chain.kind != CHAIN_COMPLETE)
+        return;
     AUTO(finding_clear) struct finding finding = finding_of_chain(graph, &chain);
+    if (is_engine)
+        server_tell_calls(&judge->server, &finding);
     const struct decision decision = decide(judge, &chain, &finding, is_of_foreground);
-    if (!decision.priority || graph->seen->has_open_alarm)
+    if (!decision.priority || graph->seen->has_open_alarm || (is_engine && !decision.confidence))
         return;
     if (is_of_foreground && chain.age_ms > verdict->age_ms) {
         verdict->place = place_of(first);
@@ -193,28 +240,101 @@ static void judge_chain(struct judge *judge, const struct job_thread *first, boo
     const uint64_t scan_ms = graph->seen->hang_after_ms / SCANS_IN_HANG_AFTER;
     if (decision.timed)
         mark_due(verdict, MAX(thread_time_left(decision.timed) + scan_ms, 3 * scan_ms));
-    if (chain.age_ms < decision.after_ms)
-        mark_due(verdict, decision.after_ms - chain.age_ms);
-    else if (chain.watched_ms < scan_ms)
+    if (chain.age_ms >= decision.after_ms && chain.watched_ms < scan_ms)
         mark_due(verdict, scan_ms - chain.watched_ms);
-    else if (decision.confidence == CONFIDENCE_UNPROVED &&
-             id_list_has(&graph->seen->noted, note_key_of(&finding)))
-        verdict->has_standing_note = true;
     else
-        propose(judge, (struct candidate){TAKE(finding), first, decision, chain.age_ms});
+        propose_in_time(judge, (struct candidate){TAKE(finding), first, decision, chain.age_ms});
+}
+
+static void judge_call(struct judge *judge, const struct waiting_call *call)
+{
+    const struct observation *seen = judge->graph->seen;
+    struct call_verdict found = server_judge_call(&judge->server, call);
+    const struct decision decision =
+        found.finding.cause ? policy_decide_call(judge->graph, found.grounds)
+                            : (struct decision){"nothing shows that it will not be answered"};
+    if (seen->wants_explanation && (found.finding.cause || call->is_request))
+        explain_call(&judge->verdict->explanation, call, &found, &decision);
+    judge->has_stuck_tasks |= decision.confidence != CONFIDENCE_UNPROVED;
+    if (decision.priority && !seen->has_open_alarm)
+        propose_in_time(
+            judge, (struct candidate){TAKE(found.finding), call->thread, decision, found.age_ms});
+    finding_clear(&found.finding);
+}
+
+static void judge_calls(struct judge *judge)
+{
+    const struct server *server = &judge->server;
+    VEC_FOREACH(id, &server->unread)
+        VEC_PUSH(&judge->verdict->unread, *id);
+    if (server->unread.count && !observation_is_full(judge->graph->seen))
+        return;
+    VEC_FOREACH(call, &server->calls)
+        if (!call->task || !call->task->evidence->is_main)
+            judge_call(judge, call);
+    VEC_FOREACH(process, &judge->graph->processes)
+        VEC_FOREACH(task, &process->tasks)
+            if (process->scanned->is_member && task->evidence->is_main && task->loop &&
+                !task->is_idle && !thread_blocks_its_loop(task->loop))
+                judge_call(judge, &(struct waiting_call){task->loop, task});
+    judge->verdict->have_tasks_recovered =
+        judge->graph->seen->open_cause && !judge->has_stuck_tasks &&
+        (server_has_new_process(server) ||
+         !string_equals(judge->graph->seen->open_cause, ENGINE_GONE));
+}
+
+static void judge_engines(struct judge *judge)
+{
+    const struct server *server = &judge->server;
+    const enum standing standing =
+        server->calls.count && !server->has_way_out ? IS_ASKED : IN_FOREGROUND;
+    size_t count = 0;
+    VEC_FOREACH(engine, &server->engines)
+        if (!thread_awaits_input(*engine) && count++ < MAX_OTHER_CHAINS)
+            judge_chain(judge, *engine, standing, true);
+    VEC_FOREACH(call, &server->calls)
+        if (!call->task && call->is_request && !thread_blocks_its_loop(call->thread))
+            judge_chain(judge, call->thread, IN_FOREGROUND, true);
 }
 
 static void judge_chains(struct judge *judge)
 {
     const struct graph *graph = judge->graph;
     size_t others = 0;
+    judge_engines(judge);
     VEC_FOREACH(thread, &graph->threads) {
-        if (is_foreground(graph, thread))
-            judge_chain(judge, thread, true);
+        if (is_foreground(judge, thread))
+            judge_chain(judge, thread, IN_FOREGROUND, false);
         else if (thread->process->scanned->is_member && is_wrong_anywhere(graph, thread) &&
                  others++ < MAX_OTHER_CHAINS)
-            judge_chain(judge, thread, false);
+            judge_chain(judge, thread, IN_BACKGROUND, false);
     }
+}
+
+static bool was_holder_missed(const struct graph *graph)
+{
+    VEC_FOREACH(thread, &graph->threads)
+        if (thread->holder && thread->kind != WAIT_JOIN && thread->holder->kind == WAIT_NONE &&
+            thread->holder->thread->motion == MOTION_REPEATING)
+            return true;
+    return false;
+}
+
+/* What the tasks show comes first, since it says more than their loop's wait does. */
+static void judge_waits(struct judge *judge)
+{
+    const struct observation *seen = judge->graph->seen;
+    judge_task_proofs(judge);
+    if (judge->best.first)
+        return;
+    server_find(judge->graph, &judge->server);
+    if (!seen->has_open_alarm || seen->wants_explanation || seen->open_cause)
+        judge_calls(judge);
+    if (!seen->has_open_alarm || seen->wants_explanation) {
+        judge->verdict->was_missed = was_holder_missed(judge->graph);
+        judge_chains(judge);
+    }
+    server_clear(&judge->server);
 }
 
 /* Only stacks show a GIL waiter for what it is, or tell a pool from a thread that could read a
@@ -233,15 +353,6 @@ static void judge_glance(struct judge *judge)
     }
 }
 
-static bool was_holder_missed(const struct graph *graph)
-{
-    VEC_FOREACH(thread, &graph->threads)
-        if (thread->holder && thread->kind != WAIT_JOIN && thread->holder->kind == WAIT_NONE &&
-            thread->holder->thread->motion == MOTION_REPEATING)
-            return true;
-    return false;
-}
-
 static void weigh_evidence(const struct candidate *chosen, struct hang_verdict *verdict)
 {
     const bool is_proved = chosen->decision.confidence == CONFIDENCE_CERTAIN;
@@ -249,6 +360,13 @@ static void weigh_evidence(const struct candidate *chosen, struct hang_verdict *
         hash_number(hash_string(HASH_START, verdict->incident.cause), chosen->decision.confidence);
     verdict->note_key = note_key_of(&chosen->finding);
     verdict->looks_needed = LOOKS_AT_BLOCKED;
+    verdict->is_of_tasks = chosen->finding.is_of_tasks;
+    if (verdict->is_of_tasks) {
+        verdict->evidence += verdict->note_key;
+        verdict->looks_needed = is_proved ? LOOKS_AT_BLOCKED : LOOKS_AT_MOVING;
+        VEC_PUSH(&verdict->waiters, id_of(chosen->first));
+        return;
+    }
     VEC_FOREACH(each, &chosen->finding.culprits) {
         const struct job_thread *culprit = *each;
         const uint64_t edge[] = {culprit->thread->tid, culprit->wait->holder_tid,
@@ -280,6 +398,18 @@ static void want_context(const struct graph *graph, const struct job_thread *cul
             VEC_PUSH(unread, (struct id){process->scanned->pid});
 }
 
+static void list_uses(const struct graph *graph, struct hang_verdict *verdict)
+{
+    VEC_FOREACH(process, &graph->processes)
+        if (process->main && process->report->stacks.count)
+            VEC_PUSH(&verdict->uses,
+                     (struct process_use){process->scanned->pid,
+                                          thread_has_role(process->main, ROLE_PROGRAM)
+                                              ? process->main->thread->tid
+                                              : 0,
+                                          process_is_server(process)});
+}
+
 void diagnose_hang(const struct observation *seen, const struct stack_patterns *patterns,
                    struct hang_verdict *verdict)
 {
@@ -299,10 +429,9 @@ void diagnose_hang(const struct observation *seen, const struct stack_patterns *
     judge_proofs(&judge);
     if (!judge.best.first && seen->is_glance) {
         judge_glance(&judge);
-    } else if (!judge.best.first && !judge.has_proof &&
-               (!seen->has_open_alarm || seen->wants_explanation)) {
-        verdict->was_missed = was_holder_missed(&graph);
-        judge_chains(&judge);
+    } else if (!judge.best.first && !judge.has_proof) {
+        list_uses(&graph, verdict);
+        judge_waits(&judge);
     }
     const struct candidate *best = &judge.best;
     if (best->first) {
@@ -325,5 +454,6 @@ void hang_verdict_clear(struct hang_verdict *verdict)
     VEC_FREE(&verdict->waiters);
     VEC_FREE(&verdict->movers);
     VEC_FREE(&verdict->spinners);
+    VEC_FREE(&verdict->uses);
     *verdict = (struct hang_verdict){0};
 }

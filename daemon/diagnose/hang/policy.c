@@ -124,6 +124,19 @@ static struct decision look_up(const struct graph *graph, const struct chain *ch
     return alarm_after(after_ms, "the chain is open, all around it is still, and the job matters");
 }
 
+struct decision policy_decide_call(const struct graph *graph, enum grounds grounds)
+{
+    const uint64_t stall_after_ms = observation_stall_after(graph->seen);
+    if (grounds == GROUNDS_BROKEN)
+        return alarm_after(graph->seen->hang_after_ms, "whoever would have answered is dead");
+    if (grounds == GROUNDS_NONE)
+        return note_after(stall_after_ms, "a request has no answer, but it may be meant to wait");
+    if (!graph->seen->stall_after_ms || !policy_stake(graph))
+        return note_after(stall_after_ms, "nothing is at stake, or stall-after is off");
+    return alarm_after(stall_after_ms,
+                       "nothing that was seen will end the wait, and the job matters");
+}
+
 uint64_t policy_deadline(const struct graph *graph, const struct chain *chain)
 {
     uint64_t timeout_ms = UINT64_MAX;

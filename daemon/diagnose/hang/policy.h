@@ -2,7 +2,7 @@
  * when. docs/concepts.md has the same table. */
 #pragma once
 
-#include "diagnose/hang/finding.h"
+#include "diagnose/hang/servers.h"
 
 struct decision {
     const char *row;                /* of the table, in words */
@@ -25,6 +25,9 @@ uint64_t policy_deadline(const struct graph *graph, const struct chain *chain);
 struct decision policy_decide(const struct graph *graph, const struct chain *chain,
                               const struct finding *finding, bool is_foreground, uint64_t place);
 
+/* For a task or a request, which has no chain of threads. */
+struct decision policy_decide_call(const struct graph *graph, enum grounds grounds);
+
 /* All but the processes, which diagnose_finish_hang() adds. */
 void hang_incident_write(const struct graph *graph, const struct finding *finding,
                          const struct decision *decision, struct incident *incident);
@@ -32,3 +35,5 @@ void hang_incident_write(const struct graph *graph, const struct finding *findin
 /* For `mlmon dump --why`. `finding` is NULL for a chain that is fine. */
 void explain_chain(string_list *lines, const struct graph *graph, const struct chain *chain,
                    const struct finding *finding, const struct decision *decision);
+void explain_call(string_list *lines, const struct waiting_call *call,
+                  const struct call_verdict *verdict, const struct decision *decision);

@@ -11,10 +11,8 @@
 static const struct job_thread *thread_of(const struct graph *graph, const struct rank *rank)
 {
     const struct job_process *process = graph_find_process(graph, rank->pid);
-    VEC_FOREACH(thread, &process->threads)
-        if (thread->thread == rank_thread(rank))
-            return thread;
-    return process->main;
+    const struct thread *thread = rank_thread(rank);
+    return process_find_job_thread(process, thread ? thread->tid : 0) ?: process->main;
 }
 
 /* With no rank in its environment, only its threads show that a process is one. */
@@ -70,6 +68,10 @@ static const struct job_thread *tell_instead(struct text *why, const struct chai
         text_add(why, ", which");
     }
     tell_doing(why, end);
+    if (link_has_dropped_step(end)) {
+        text_add(why, ", since it ");
+        tell_logged(why, &end->thread->is.process->logged_exception);
+    }
     return end->thread == absent ? NULL : end->thread;
 }
 

@@ -75,7 +75,8 @@ void add_pool_workers(const struct search *search)
             VEC_PUSH(&search->found->list,
                      (struct releaser){process, NULL, LINK_SURE, .must_be_read = true});
         VEC_FOREACH(thread, &process->threads)
-            if (thread_has_role(thread, ROLE_WORKER) && can_answer(thread, waiter))
+            if ((thread_has_role(thread, ROLE_WORKER) && can_answer(thread, waiter)) ||
+                (thread_has_role(thread, ROLE_PROGRAM) && thread_is_main(thread)))
                 add_thread(search, thread, LINK_SURE);
     }
 }

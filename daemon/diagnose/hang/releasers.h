@@ -40,5 +40,8 @@ struct releasers {
     const char *evidence; /* how they were chosen: "the lock's owner" */
 };
 
+/* It has called its own server from within the one event loop that could answer. */
+bool thread_calls_own_loop(const struct job_thread *thread);
+
 /* Belongs to the graph. */
 const struct releasers *releasers_of(const struct graph *graph, const struct job_thread *waiter);

@@ -51,9 +51,25 @@ static bool is_subscriber(const struct search *search, const struct job_process 
     return false;
 }
 
+bool thread_calls_own_loop(const struct job_thread *thread)
+{
+    const struct channel *channel = thread->evidence->channels.items;
+    if (!thread_blocks_its_loop(thread) || thread->evidence->channels.count != 1 ||
+        channel->kind != CHANNEL_CLIENT || channel->peers.count != 1 ||
+        channel->peers.items->id != thread->is.process->pid)
+        return false;
+    VEC_FOREACH(other, &thread->process->threads)
+        if (thread_has_channel(other, CHANNEL_SOURCE))
+            return false;
+    return thread_has_role(thread, ROLE_REQUEST) || thread_has_role(thread, ROLE_SERVICE) ||
+           thread->process->tasks.count;
+}
+
 /* A client that has never asked for anything may be a subscriber too. */
 static enum until follow_request(const struct search *search, const struct channel *channel)
 {
+    if (thread_calls_own_loop(search->waiter))
+        return UNTIL_RELEASED;
     VEC_FOREACH(id, &channel->peers) {
         const struct job_process *server = graph_find_process(search->graph, id->id);
         if (!server)
@@ -133,6 +149,10 @@ static enum until search_event_loop(const struct search *search, enum until unti
     }
     if (!waiter->wait->timed || until > UNTIL_FOUND)
         return until;
+    VEC_FOREACH(task, &waiter->process->tasks)
+        if (task->loop == waiter && task->evidence->is_main &&
+            task->evidence->sleep_ms > waiter->evidence->progress_age_ms)
+            return UNTIL_TIMER;
     return waiter->thread->motion == MOTION_BLOCKED ? UNTIL_TIMER : UNTIL_FOUND;
 }
 

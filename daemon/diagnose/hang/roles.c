@@ -5,7 +5,12 @@
 
 bool thread_is_spinning(const struct job_thread *thread)
 {
-    return thread->thread->motion == MOTION_SPINNING;
+    return thread->thread->motion == MOTION_SPINNING && !thread_has_role(thread, ROLE_INPUT);
+}
+
+uint64_t thread_busy_age(const struct job_thread *thread)
+{
+    return thread_has_role(thread, ROLE_INPUT) ? NEVER_MS : thread->evidence->busy_age_ms;
 }
 
 bool thread_is_asleep(const struct job_thread *thread)
@@ -64,11 +69,39 @@ bool thread_is_idle_worker(const struct job_thread *thread)
 {
     const struct frame *loop = thread->matches[ROLE_WORKER].frame;
     if (!loop || !(thread->kind == WAIT_FUTEX || thread->evidence->channels.count))
-        return false;
+        return thread_has_role(thread, ROLE_INPUT);
     const struct stack inside = {{thread->stack.frames.items, loop - thread->stack.frames.items}};
     const struct frame *called = stack_outermost_python(&inside);
     return !called || called == thread->matches[ROLE_WAITING].frame ||
            called == thread->matches[ROLE_MESSAGE].frame;
+}
+
+uint64_t thread_silence(const struct job_thread *thread)
+{
+    uint64_t age_ms = thread->evidence->progress_age_ms;
+    VEC_FOREACH(channel, &thread->evidence->channels)
+        age_ms = MAX(age_ms, channel->silent_ms);
+    return age_ms;
+}
+
+bool thread_has_channel(const struct job_thread *thread, enum channel_kind kind)
+{
+    VEC_FOREACH(channel, &thread->evidence->channels)
+        if (channel->kind == kind)
+            return true;
+    return false;
+}
+
+bool thread_awaits_input(const struct job_thread *thread)
+{
+    VEC_FOREACH(channel, &thread->evidence->channels)
+        if (channel->kind == CHANNEL_WAKE_UP ? thread->has_python
+                                             : channel->kind == CHANNEL_PIPE && !channel->writes &&
+                                                   !thread_has_role(thread, ROLE_CHILD))
+            return true;
+    return thread_is_idle_worker(thread) || thread_is_listening(thread) ||
+           thread_is_in_poll_of_loop(thread) || thread_has_role(thread, ROLE_MESSAGE) ||
+           string_matches(thread->evidence->object, "*.get");
 }
 
 /* Inside `end`, or on the whole stack for NULL. */

@@ -3,7 +3,10 @@
 
 #include "diagnose/hang/graph.h"
 
+/* Neither counts a poll for the next command. */
 bool thread_is_spinning(const struct job_thread *thread);
+uint64_t thread_busy_age(const struct job_thread *thread);
+
 bool thread_is_asleep(const struct job_thread *thread);
 
 /* Its wait has a timeout, which has not run out since its last progress. A collective's does not
@@ -18,6 +21,14 @@ bool thread_is_bystander(const struct job_thread *thread);
 
 /* A pool's worker, waiting for its next task. */
 bool thread_is_idle_worker(const struct job_thread *thread);
+
+/* The same, or waiting for a message, a client or the next item of a queue. */
+bool thread_awaits_input(const struct job_thread *thread);
+
+/* Since its last progress, or since the client that has waited longest last heard from it. */
+uint64_t thread_silence(const struct job_thread *thread);
+
+bool thread_has_channel(const struct job_thread *thread, enum channel_kind kind);
 
 /* Runs an event loop, and is in its poll; or is in one of its callbacks. */
 bool thread_is_in_poll_of_loop(const struct job_thread *thread);

@@ -1,8 +1,7 @@
 /* Waits that are explained by what happened before them. */
 #include "base/alloc.h"
 #include "diagnose/hang/finding.h"
-
-#define SOON_AFTER_MS 5000
+#include "diagnose/hang/thresholds.h"
 
 /* Whether the chain goes on from this link to a thread that is about the job's business. */
 static bool goes_on(const struct question *question)
@@ -71,8 +70,8 @@ struct finding find_stall_after_fault(const struct question *question)
         return (struct finding){0};
     VEC_FOREACH(faulted, &thread->process->threads) {
         const struct thread *other = faulted->thread;
-        if (!other->caught_signal || other->caught_age_ms > waited_ms + SOON_AFTER_MS ||
-            other->caught_age_ms + SOON_AFTER_MS < waited_ms)
+        if (!other->caught_signal || other->caught_age_ms > waited_ms + SAME_MOMENT_MS ||
+            other->caught_age_ms + SAME_MOMENT_MS < waited_ms)
             continue;
         struct finding finding = finding_new(
             WEIGHT_PLACE, "stall-after-fault", NULL,

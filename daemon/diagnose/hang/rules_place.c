@@ -75,6 +75,22 @@ struct finding find_bad_place(const struct question *question)
     return finding;
 }
 
+struct finding find_blocked_loop(const struct question *question)
+{
+    const struct job_thread *thread = question->link->thread;
+    if (!thread_calls_own_loop(thread))
+        return (struct finding){0};
+    struct text why = {0};
+    tell_who(&why, thread, false);
+    text_format(&why,
+                " has called its own server at %s, and blocks the event loop that must answer",
+                string_or(thread->evidence->channels.items->name, "a socket"));
+    return finding_new(
+        WEIGHT_PLACE, "loop-blocked", thread, text_take(&why),
+        "restart the server. Call the other handler directly, await an async client, "
+        "or use asyncio.to_thread().");
+}
+
 struct finding find_blocked_gil_holder(const struct question *question)
 {
     const struct job_thread *holder = question->link->thread;

@@ -12,10 +12,10 @@ struct symptom {
     const char *cause, *next;
 };
 
-static bool has_channel(const struct job_thread *thread, enum channel_kind kind, bool only_writes)
+static bool writes_to_pipe(const struct job_thread *thread)
 {
     VEC_FOREACH(channel, &thread->evidence->channels)
-        if (channel->kind == kind && (channel->writes || !only_writes))
+        if (channel->kind == CHANNEL_PIPE && channel->writes)
             return true;
     return false;
 }
@@ -37,10 +37,10 @@ static struct symptom symptom_of(const struct chain *chain)
         return (struct symptom){"spin", NEXT_IF_STUCK};
     if (end->until == UNTIL_FOUND)
         return (struct symptom){"poll-loop", "see what it keeps looking for; " NEXT_IF_STUCK};
-    if (thread->kind == WAIT_SOCKET || has_channel(thread, CHANNEL_CLIENT, false))
+    if (thread->kind == WAIT_SOCKET || thread_has_channel(thread, CHANNEL_CLIENT))
         return (struct symptom){"socket-wait",
                                 "check that peer and the network; give the call a timeout."};
-    if (has_channel(thread, CHANNEL_PIPE, true))
+    if (writes_to_pipe(thread))
         return (struct symptom){"pipe-full",
                                 "see what the process at the pipe's other end is doing."};
     if (thread->kind == WAIT_FILE_LOCK || (waiter && waiter->kind == WAIT_FILE_LOCK))

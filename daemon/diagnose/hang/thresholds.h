@@ -17,6 +17,8 @@
 #define GLOO_TIMEOUT_MS (30 * MINUTE_MS)
 /* A parent may collect a dead worker's result well after the death. */
 #define LOST_CHILD_REACH_MS (10 * MINUTE_MS)
+/* Two things that are this close in time may have one cause. A scan can be 4 s late. */
+#define SAME_MOMENT_MS 5000
 /* So many dead workers in a row show that each new one dies too. */
 #define LOSSES_OF_A_RESPAWN_LOOP 3
 /* A GPU call that lasts for so many of the job's usual steps is as good as stuck. */

@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "diagnose/frames.h"
 #include "diagnose/hang/finding.h"
+#include "diagnose/look_line.h"
 
 static const char rust_locks[] = "*std::*::*_contended|*parking_lot::*::lock_*slow";
 
@@ -128,7 +129,10 @@ void tell_doing(struct text *text, const struct link *link)
     else if (link->until == UNTIL_COMPUTED)
         text_add(text, " stays busy and gets no further: it is in an endless loop, or in one long "
                        "computation");
-    else if (link->until == UNTIL_FOUND)
+    else if (thread_has_role(thread, ROLE_INPUT))
+        text_add(text, " polls for its next command");
+    else if (link->until == UNTIL_FOUND ||
+             (thread_is_asleep(thread) && thread->thread->motion == MOTION_REPEATING))
         text_add(text, " keeps polling or retrying, and nothing comes of it");
     else if (thread_has_role(thread, ROLE_RESULT) && !thread_wants_lock(thread) &&
              thread->kind != WAIT_SOCKET)
@@ -148,6 +152,13 @@ void tell_doing(struct text *text, const struct link *link)
     else
         text_format(text, " waits in %s%s%s", string_or(wait->syscall, "the kernel"),
                     wait->name ? " on " : "", string_or(wait->name, ""));
+}
+
+void tell_logged(struct text *text, const struct thread_exception *exception)
+{
+    AUTO_FREE char *place = stack_script_line(&exception->traceback);
+    text_format(text, "logged a %s%s%s %s ago", exception->type, place ? " at " : "",
+                string_or(place, ""), duration_format(exception->age_ms * MILLISECOND).text);
 }
 
 void tell_loss(struct text *text, const struct loss *loss)

@@ -65,7 +65,12 @@ const struct thread *rank_thread(const struct rank *rank)
 {
     const struct thread *waiting = process_find_thread(rank->process, rank->place->tid);
     const struct thread *main = process_find_thread(rank->process, rank->pid);
-    return waiting && (rank_call(rank) || !main || main->state == THREAD_EXITING) ? waiting : main;
+    const bool runs_program =
+        stack_innermost_python(process_stack_of(rank->process, waiting), true) &&
+        !stack_innermost_python(process_main_stack(rank->process), true);
+    return waiting && (rank_call(rank) || runs_program || !main || main->state == THREAD_EXITING)
+               ? waiting
+               : main;
 }
 
 struct stack rank_stack(const struct rank *rank)

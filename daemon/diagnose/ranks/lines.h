@@ -29,7 +29,7 @@ char *rank_activity(const struct rank *rank);
 
 /* The rest is for ranks that have their process. */
 
-/* The one that waits for other ranks, or else the main one. */
+/* The one that waits for other ranks, or else the one that runs the program. */
 const struct thread *rank_thread(const struct rank *rank);
 
 /* A view from its call outwards, since where it spins inside differs from one look to the next. */

@@ -41,7 +41,10 @@ void rank_place_find(const struct process *process, struct stack_matcher *matche
         const bool is_main = thread->tid == process->pid || !place->tid;
         const struct frame *call = collective_frame(matches) ?: matches[ROLE_GPU].frame;
         place->is_leaving |= is_main && is_exiting(matches);
-        place->tid = place->tid ?: thread->tid;
+        const bool is_program =
+            matches[ROLE_PROGRAM].pattern && stack_innermost_python(stack, true);
+        if (!place->tid || (is_program && !place->is_on_gpu))
+            place->tid = thread->tid;
         /* A library keeps threads of its own in such calls. */
         if (!call || (place->is_on_gpu && !collective_frame(matches)) ||
             !(is_main || stack_innermost_python(stack, false) || matches[ROLE_BACKWARD].pattern))

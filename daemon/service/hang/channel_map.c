@@ -1,6 +1,10 @@
 #include "service/hang/channel_map.h"
 
+#include <time.h>
+
 #include "base/alloc.h"
+#include "base/clock.h"
+#include "base/hash.h"
 #include "channel_records.h"
 
 #define MAX_PEERS 1024
@@ -20,6 +24,7 @@ struct channel_map {
     struct blocking_calls *calls;
     VEC(struct request) requests;
     bool is_listing;
+    uint64_t tick;                     /* of the kernel's clock */
     record_list by_descriptor, by_key; /* the thread's while it lists */
 };
 
@@ -113,11 +118,13 @@ static enum channel_kind kind_of(const struct channel_map *map, const struct cha
                                                                                : CHANNEL_CLIENT;
 }
 
+/* A connection has no other end until its server has accepted it. */
 static void add_peers(const struct channel_map *map, const struct channel_record *own,
                       struct channel *channel, size_t *budget)
 {
-    for (const struct channel_record *end = first_with_key(map, own->peer_key);
-         end && end < VEC_END(&map->by_key) && end->key == own->peer_key &&
+    const uint64_t key = first_with_key(map, own->peer_key) ? own->peer_key : own->server_key;
+    for (const struct channel_record *end = first_with_key(map, key);
+         end && end < VEC_END(&map->by_key) && end->key == key &&
          channel->peers.count < MAX_PEERS && *budget;
          end++, --*budget)
         if ((channel->writes ? end->can_read : end->can_write) &&
@@ -139,6 +146,9 @@ struct traffic channel_map_resolve(const struct channel_map *map, uint32_t pid,
         channel->has_sent = own->bytes_sent;
         channel->has_only_greeted =
             channel->kind == CHANNEL_CLIENT && own->bytes_sent && own->bytes_sent < GREETING_BYTES;
+        channel->silent_ms =
+            channel->kind == CHANNEL_ACCEPTED ? own->silent_ticks * map->tick / MILLISECOND : 0;
+        channel->is_unanswered = channel->kind == CHANNEL_ACCEPTED && own->is_unanswered;
         if (channel->kind != CHANNEL_SOURCE)
             add_peers(map, own, channel, budget);
         if (own->kind == END_OF_CONNECTION && own->listener_key) {
@@ -147,6 +157,22 @@ struct traffic channel_map_resolve(const struct channel_map *map, uint32_t pid,
         }
     }
     return traffic;
+}
+
+struct clients channel_map_find_clients(const struct channel_map *map, uint32_t pid,
+                                        uint64_t patience)
+{
+    const record_list *ends = &map->by_descriptor;
+    struct clients clients = {0};
+    for (size_t i = VEC_COUNT_BEFORE(ends, each, each->header.pid < pid);
+         i < ends->count && ends->items[i].header.pid == pid; i++) {
+        const struct channel_record *own = &ends->items[i];
+        if (own->kind == END_LISTENING)
+            clients.listeners += own->key;
+        else if (own->silent_ticks * map->tick >= patience && kind_of(map, own) == CHANNEL_ACCEPTED)
+            clients.silent += hash_number(own->key, own->bytes);
+    }
+    return clients;
 }
 
 /* The standard descriptors lead to a terminal or a log, which every job has. */
@@ -168,7 +194,9 @@ void channel_map_list_peers(const struct channel_map *map, uint32_t pid, id_list
 struct channel_map *channel_map_new(const struct probes *probes, struct blocking_calls *calls)
 {
     struct channel_map *map = NEW(struct channel_map);
-    *map = (struct channel_map){probes, calls};
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    *map = (struct channel_map){probes, calls, .tick = tick.tv_nsec / 1000};
     return map;
 }
 

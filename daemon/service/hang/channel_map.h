@@ -3,6 +3,7 @@
 
 #include "model/process.h"
 #include "probe/probes.h"
+#include "service/process/table.h"
 #include "sys/blocking_calls.h"
 
 struct channel_map;
@@ -26,6 +27,10 @@ struct traffic {
  * each end that it visits from `budget`. */
 struct traffic channel_map_resolve(const struct channel_map *map, uint32_t pid,
                                    struct thread *thread, size_t *budget);
+
+/* Likewise. Finds the connections on which nothing has passed for `patience`. */
+struct clients channel_map_find_clients(const struct channel_map *map, uint32_t pid,
+                                        uint64_t patience);
 
 /* Likewise. Adds the processes that this one has a connection to. */
 void channel_map_list_peers(const struct channel_map *map, uint32_t pid, id_list *pids);

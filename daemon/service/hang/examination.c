@@ -77,7 +77,7 @@ static void report(struct examination *examination)
 {
     const bool may_have_another = examination->earlier.confidence == CONFIDENCE_CERTAIN;
     open_hangs_report(examination->parts->open_hangs, &examination->earlier, &examination->waiters,
-                      examination->key);
+                      examination->key, examination->is_of_tasks);
     end(examination, may_have_another);
 }
 
@@ -94,6 +94,7 @@ static void weigh_finding(struct examination *examination, struct look *look)
     diagnose_finish_hang(&verdict->incident, &look->seen, &examination->parts->config->rules);
     SWAP(examination->earlier, verdict->incident);
     SWAP(examination->waiters, verdict->waiters);
+    examination->is_of_tasks = verdict->is_of_tasks;
     if (is_enough)
         report(examination);
 }
@@ -119,12 +120,24 @@ static void arm_tripwires(struct examination *examination, const struct look *lo
     }
 }
 
+static bool has_read_waiters(const struct examination *examination, const struct look *look)
+{
+    const struct open_hang *hang =
+        open_hangs_find_of_tasks(examination->parts->open_hangs, examination->key);
+    VEC_FOREACH(process, &look->seen.processes)
+        if (hang && hang->waiters.count && process->pid == hang->waiters.items->pid)
+            return true;
+    return false;
+}
+
 static void remember_look(struct examination *examination, const struct look *look, uint64_t now)
 {
     const struct hang_verdict *verdict = &look->verdict;
     schedule_after_look(&examination->schedule, examination->parts->table, &look->seen, verdict,
                         now);
     arm_tripwires(examination, look);
+    if (verdict->have_tasks_recovered && !look->failed.count && has_read_waiters(examination, look))
+        open_hangs_close_of_tasks(examination->parts->open_hangs, examination->key);
     if (look->seen.has_open_alarm)
         return;
     examination->stalled = verdict->stalled;

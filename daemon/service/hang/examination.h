@@ -45,6 +45,7 @@ struct examination {
     uint64_t evidence;
     struct incident earlier; /* of the look before */
     thread_id_list waiters;
+    bool is_of_tasks;
 };
 
 /* Takes the plan's pids. */

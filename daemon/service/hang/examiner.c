@@ -19,6 +19,8 @@
 #define USER_BURST (60 * SECOND)
 #define USERS_PERMILLE 20
 #define SMALL_DEBT (2 * SECOND)
+/* While no job is known to serve, in multiples of hang-after. */
+#define LONGEST_REST_OF_CLIENTS 2
 
 struct examiner {
     const struct parts *parts;
@@ -26,6 +28,7 @@ struct examiner {
     VEC(struct asker) askers;      /* until a scan has found their jobs */
     struct shares under_way, debts;
     uint64_t repaid_at, next_warning_at;
+    uint64_t clients_due_at;
 };
 
 static struct examination *examination_of(struct examiner *examiner, uint64_t key, bool may_add)
@@ -74,6 +77,18 @@ static void plan_for_askers(const struct examination *examination, const process
         id_list_add(&plan->pids, asker->pid);
 }
 
+static void plan_recheck(const struct examination *examination, struct plan *plan, uint64_t now)
+{
+    const struct parts *parts = examination->parts;
+    const struct open_hang *hang = open_hangs_find_of_tasks(parts->open_hangs, examination->key);
+    if (!hang || !schedule_is_recheck_due(&examination->schedule, parts->config->hang_after, now))
+        return;
+    plan->kind = LOOK_EXAMINATION;
+    plan->is_urgent = false;
+    VEC_FOREACH(waiter, &hang->waiters)
+        id_list_add(&plan->pids, waiter->pid);
+}
+
 /* A process that is in no job is the one member. */
 static void consider(struct examiner *examiner, uint64_t key, const process_list *members,
                      uint64_t now)
@@ -81,7 +96,8 @@ static void consider(struct examiner *examiner, uint64_t key, const process_list
     static const struct schedule never_looked;
     const struct parts *parts = examiner->parts;
     const struct watched_process *first = members->items[0];
-    struct examination *examination = examination_of(examiner, key, false);
+    struct examination *examination =
+        examination_of(examiner, key, open_hangs_find_of_tasks(parts->open_hangs, key));
     if (examination)
         examination->scan = parts->table->scan;
     if (examination && examination->is_under_way)
@@ -94,6 +110,8 @@ static void consider(struct examiner *examiner, uint64_t key, const process_list
     struct plan plan =
         schedule_plan(examination ? &examination->schedule : &never_looked, parts->table, members,
                       parts->config->hang_after, open_hangs_cover(parts->open_hangs, key), now);
+    if (examination)
+        plan_recheck(examination, &plan, now);
     if (examination && examination->askers.count)
         plan_for_askers(examination, members, &plan);
     if (plan.kind &&
@@ -147,6 +165,25 @@ static void remove_examination(struct examiner *examiner, size_t index)
     VEC_REMOVE(&examiner->all, index);
 }
 
+static void on_clients_listed(void *context)
+{
+    struct examiner *examiner = context;
+    const struct parts *parts = examiner->parts;
+    const uint64_t hang_after = parts->config->hang_after;
+    bool has_server = false;
+    if (parts->is_stopping)
+        return;
+    VEC_FOREACH(each, &parts->table->processes) {
+        struct watched_process *process = *each;
+        if (process->job_key && process->is_job)
+            process->looks.clients =
+                channel_map_find_clients(parts->channel_map, process->pid, hang_after);
+        has_server |= process_may_serve(process);
+    }
+    examiner->clients_due_at =
+        clock_monotonic() + (has_server ? hang_after / 2 : LONGEST_REST_OF_CLIENTS * hang_after);
+}
+
 void examiner_tick(struct examiner *examiner, uint64_t now)
 {
     const struct parts *parts = examiner->parts;
@@ -158,6 +195,10 @@ void examiner_tick(struct examiner *examiner, uint64_t now)
             shares_add(&examiner->under_way, (*each)->first.uid, 1);
     }
     pass_askers_on(examiner);
+    if (now >= examiner->clients_due_at && parts->jobs->list.count && parts->config->watch_hangs) {
+        examiner->clients_due_at = UINT64_MAX;
+        channel_map_request(parts->channel_map, on_clients_listed, examiner);
+    }
     VEC_FOREACH(job, &parts->jobs->list)
         consider(examiner, (*job)->key, &(*job)->members, now);
     VEC_FOREACH(process, &parts->table->processes)
@@ -193,6 +234,7 @@ struct examiner *examiner_new(const struct parts *parts)
 
 void examiner_free(struct examiner *examiner)
 {
+    channel_map_cancel(examiner->parts->channel_map, examiner);
     while (examiner->all.count)
         remove_examination(examiner, examiner->all.count - 1);
     VEC_FREE(&examiner->all);

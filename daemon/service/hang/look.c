@@ -50,6 +50,12 @@ static void remember_lock_waiter(struct watched_process *watched, const struct p
 /* The loop's work grows with the square of these, and a job can mislead its worker. */
 static bool is_believable(const struct process *report, const struct watched_process *watched)
 {
+    VEC_FOREACH(group, &report->tasks) {
+        const struct task_evidence *evidence = &group->evidence;
+        if (MAX(MAX(evidence->releasers.count, evidence->sharers.count),
+                MAX(evidence->threads.count, report->tasks.count)) > MAX_TASK_GROUPS)
+            return false;
+    }
     VEC_FOREACH(thread, &report->threads) {
         const struct evidence *evidence = &thread->evidence;
         if (MAX(MAX(evidence->channels.count, evidence->held_semaphores.count),
@@ -87,6 +93,18 @@ static void add_report(struct look *look, struct reading *reading, bool has_chan
     }
 }
 
+static void remember_uses(const struct look *look)
+{
+    VEC_FOREACH(use, &look->verdict.uses) {
+        struct watched_process *watched = table_find(look->parts->table, use->pid);
+        if (!watched)
+            continue;
+        watched->looks.program_tid = use->program_tid;
+        watched->looks.is_server = use->is_server;
+        watched->looks.native_listeners = use->is_server ? 0 : watched->looks.clients.listeners;
+    }
+}
+
 /* Each round reads as many again, so progress that is found early spares the rest. */
 static void judge(struct look *look, bool has_channels)
 {
@@ -105,6 +123,7 @@ static void judge(struct look *look, bool has_channels)
                 channel_map_list_peers(parts->channel_map, (*process)->pid, &look->connected);
         scanned_add(parts, first, &look->connected, &look->seen, now);
         diagnose_hang(&look->seen, &parts->config->rules, &look->verdict);
+        remember_uses(look);
         look->cost += clock_cpu() - cpu_before;
     }
     const size_t read = look->seen.processes.count;

@@ -43,6 +43,7 @@ static const struct field open_hang_fields[] = {
     FIELD(open_hang, raised_at, U64),
     FIELD(open_hang, own_line, STRING),
     FIELD(open_hang, has_lasted, BOOL),
+    FIELD(open_hang, is_of_tasks, BOOL),
 };
 static DEFINE_SCHEMA(open_hang);
 
@@ -94,10 +95,12 @@ static void keep_outline(const struct incident *incident, struct incident *outli
     schema_copy(&incident_schema, &shallow, outline);
 }
 
-static char *own_line_of(const struct incident *incident)
+static char *own_line_of(const struct incident *incident, bool is_of_tasks)
 {
     const struct thread_id *culprit = incident->culprits.items;
     const struct process *process = incident_find_process(incident, culprit->pid);
+    if (process && is_of_tasks && process->tasks.count)
+        return stack_script_line(&process->tasks.items->coroutines);
     return process ? stack_script_line(
                          process_stack_of(process, process_find_thread(process, culprit->tid)))
                    : NULL;
@@ -115,7 +118,7 @@ static uint32_t count_gpus(const struct table *table, uint32_t pid, uint64_t job
 }
 
 void open_hangs_report(struct open_hangs *hangs, struct incident *incident,
-                       const thread_id_list *waiters, uint64_t job_key)
+                       const thread_id_list *waiters, uint64_t job_key, bool is_of_tasks)
 {
     const struct thread_id *culprit = incident->culprits.items;
     const struct watched_thread *thread = table_thread_of(hangs->table, *culprit);
@@ -127,7 +130,7 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident,
     process->looks.hang_count++;
     if (!incident_is_alarm(incident)) {
         table_remember(process, &process->looks.note, thread->tid, string_copy(incident->why));
-        string_replace(&process->looks.noted_line, own_line_of(incident));
+        string_replace(&process->looks.noted_line, own_line_of(incident, is_of_tasks));
         publish(hangs->publisher, incident);
         return;
     }
@@ -139,7 +142,8 @@ void open_hangs_report(struct open_hangs *hangs, struct incident *incident,
                                     .subject_start_ns = process->sample.start_ns,
                                     .began_at = now - MIN(now, incident->duration_ms * MILLISECOND),
                                     .raised_at = now,
-                                    .own_line = own_line_of(incident),
+                                    .own_line = own_line_of(incident, is_of_tasks),
+                                    .is_of_tasks = is_of_tasks,
                                     .still_at = now,
                                 });
     VEC_FOREACH(id, waiters)
@@ -269,11 +273,26 @@ static char *tell_interruption(const struct open_hangs *hangs, const struct open
     return NULL;
 }
 
+const struct open_hang *open_hangs_find_of_tasks(const struct open_hangs *hangs, uint64_t job_key)
+{
+    VEC_FOREACH(hang, &hangs->hangs)
+        if (hang->job_key == job_key && hang->is_of_tasks)
+            return hang;
+    return NULL;
+}
+
+void open_hangs_close_of_tasks(struct open_hangs *hangs, uint64_t job_key)
+{
+    struct open_hang *hang = (struct open_hang *)open_hangs_find_of_tasks(hangs, job_key);
+    if (hang)
+        close_hang(hangs, hang - hangs->hangs.items, tell_interruption(hangs, hang), false);
+}
+
 void open_hangs_tick(struct open_hangs *hangs)
 {
     for (size_t i = hangs->hangs.count; i-- > 0;) {
         struct open_hang *hang = &hangs->hangs.items[i];
-        if (!have_all_moved(hangs, hang)) {
+        if (hang->is_of_tasks || !have_all_moved(hangs, hang)) {
             hang->scans_elsewhere = 0;
             continue;
         }

@@ -17,8 +17,9 @@ struct open_hang {
     uint64_t job_key, subject_start_ns;
     VEC(struct waiter) waiters;
     uint64_t began_at, raised_at;
-    char *own_line;  /* of the job's code */
-    bool has_lasted; /* the hook for that has had it */
+    char *own_line;   /* of the job's code */
+    bool has_lasted;  /* the hook for that has had it */
+    bool is_of_tasks; /* whose loop may move all the while, so only a look can close it */
 
     /* These are not kept over a restart. */
     uint64_t still_at, moved_at;
@@ -34,7 +35,12 @@ void open_hangs_keep_in(struct open_hangs *hangs, const char *path);
 
 /* Publishes the incident, and takes what it owns. An alarm stays open until the waiters move. */
 void open_hangs_report(struct open_hangs *hangs, struct incident *incident,
-                       const thread_id_list *waiters, uint64_t job_key);
+                       const thread_id_list *waiters, uint64_t job_key, bool is_of_tasks);
+
+/* NULL if the job has none. */
+const struct open_hang *open_hangs_find_of_tasks(const struct open_hangs *hangs, uint64_t job_key);
+/* A look has found that it is over. */
+void open_hangs_close_of_tasks(struct open_hangs *hangs, uint64_t job_key);
 
 bool open_hangs_cover(const struct open_hangs *hangs, uint64_t job_key);
 

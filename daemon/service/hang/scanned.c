@@ -151,6 +151,7 @@ static struct scanned_process describe(const struct parts *parts,
         .is_rank = first->job_key && process->job_key == first->job_key &&
                    process_is_rank(parts->table, process),
         .has_spinner = has_spinner,
+        .has_own_gpu = process_has_own_gpu(parts->table, process),
         .may_be_at_task = may_be_at_task && process->is_job,
         .is_foreign = process->sample.uid != first->sample.uid || process->is_ignored ||
                       process->has_crashed ||
@@ -202,18 +203,23 @@ static const char *find_stake(const struct parts *parts, uint64_t job_key)
     return NULL;
 }
 
+static struct loss loss_of(const struct lost_worker *worker, uint64_t now)
+{
+    return (struct loss){
+        .id = worker->pid,
+        .pid = worker->parent_pid,
+        .signal = WIFSIGNALED(worker->status) ? signal_name(WTERMSIG(worker->status)) : NULL,
+        .exit_code = WEXITSTATUS(worker->status),
+        .age_ms = (now - MIN(now, worker->time)) / MILLISECOND,
+    };
+}
+
 static void add_memory(const struct job *job, struct observation *seen, uint64_t now)
 {
     VEC_FOREACH(loss, &job->losses)
-        VEC_PUSH(
-            &seen->losses,
-            (struct loss){
-                .id = loss->pid,
-                .pid = loss->parent_pid,
-                .signal = WIFSIGNALED(loss->status) ? signal_name(WTERMSIG(loss->status)) : NULL,
-                .exit_code = WEXITSTATUS(loss->status),
-                .age_ms = (now - MIN(now, loss->time)) / MILLISECOND,
-            });
+        VEC_PUSH(&seen->losses, loss_of(loss, now));
+    if (job->finished.pid)
+        seen->finished = loss_of(&job->finished, now);
     VEC_FOREACH(wait, &job->past_waits)
         VEC_PUSH(&seen->past_waits, *wait);
 }
@@ -240,6 +246,7 @@ void scanned_add(const struct parts *parts, const struct watched_process *first,
                  const id_list *connected, struct observation *seen, uint64_t now)
 {
     find_holders(parts->table, seen);
+    const struct open_hang *of_tasks = open_hangs_find_of_tasks(parts->open_hangs, first->job_key);
     struct observation complete = {
         .hang_after_ms = parts->config->hang_after / MILLISECOND,
         .stall_after_ms = config_stall_after(parts->config) / MILLISECOND,
@@ -250,6 +257,7 @@ void scanned_add(const struct parts *parts, const struct watched_process *first,
         .stake = string_copy(find_stake(parts, first->job_key)),
         .has_open_alarm =
             open_hangs_cover(parts->open_hangs, first->job_key ?: job_key_from(first)),
+        .open_cause = of_tasks ? string_copy(of_tasks->incident.cause) : NULL,
     };
     SWAP(complete.processes, seen->processes);
     SWAP(complete.noted, seen->noted);

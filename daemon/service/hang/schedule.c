@@ -109,11 +109,13 @@ static uint64_t add_stalls(struct plan *plan, const struct table *table,
     uint64_t since = UINT64_MAX;
     VEC_FOREACH(member, members) {
         const struct watched_process *process = *member;
-        const bool is_foreground = process_is_foreground(table, process, members->items[0]);
+        const bool is_foreground = process_is_foreground(table, process, members->items[0]) ||
+                                   (process->job_key && process_has_own_gpu(table, process));
         if (!(is_foreground || has_thread_in_disk(process)) || is_passed_over(process))
             continue;
         const struct stalls stalls = find_stalls(process, hang_after);
-        const struct watched_thread *main = table_main_thread(process);
+        const struct watched_thread *main =
+            table_find_thread(process, process->looks.program_tid) ?: table_main_thread(process);
         const bool has_stalled = is_foreground && is_still(main, hang_after);
         if (has_stalled) {
             plan->stall += hash_number(hash_number(HASH_START, main->tid), main->progressed_at) | 1;
@@ -129,6 +131,28 @@ static uint64_t add_stalls(struct plan *plan, const struct table *table,
         }
     }
     return since;
+}
+
+bool process_may_serve(const struct watched_process *process)
+{
+    const struct look_results *looks = &process->looks;
+    return looks->clients.listeners && looks->clients.listeners != looks->native_listeners;
+}
+
+/* Health checks keep a stuck server moving, so it is its other clients that show the stall. A
+ * server also says whether the rest of its job has any reason to work. */
+static void add_servers(struct plan *plan, const process_list *members, uint64_t hang_after)
+{
+    VEC_FOREACH(member, members) {
+        const struct watched_process *process = *member;
+        const struct watched_thread *main = table_main_thread(process);
+        if (!process_may_serve(process) || is_passed_over(process) || process->is_paused)
+            continue;
+        const bool is_quiet = main && main->busy_at + hang_after / 2 <= main->sampled_at;
+        plan->clients += is_quiet ? process->looks.clients.silent : 0;
+        if (process->looks.is_server || (is_quiet && process->looks.clients.silent))
+            id_list_add(&plan->pids, process->pid);
+    }
 }
 
 /* Threads that tick are left out: they are seen here and there by chance. */
@@ -176,10 +200,12 @@ struct plan schedule_plan(const struct schedule *schedule, const struct table *t
 {
     struct plan plan = {LOOK_EXAMINATION};
     const uint64_t since = add_stalls(&plan, table, members, hang_after);
+    add_servers(&plan, members, hang_after);
     const uint64_t rested = now - schedule->looked_at;
+    const bool has_rested = rested >= MIN(schedule->rest, LONGEST_REST_OF_A_STALL * hang_after);
     const bool is_due = schedule->due_at && now >= schedule->due_at;
     if (has_alarm)
-        plan.stall = 0;
+        plan.stall = plan.clients = 0;
     if (schedule->is_pending)
         VEC_FOREACH(id, &schedule->last.pids)
             id_list_add(&plan.pids, id->id);
@@ -187,9 +213,8 @@ struct plan schedule_plan(const struct schedule *schedule, const struct table *t
     plan.is_urgent = (schedule->is_pending && is_due && !has_alarm) ||
                      (plan.stall && !is_same &&
                       is_new_stall_due(schedule, &plan, now - MIN(now, since), hang_after, now));
-    if (plan.is_urgent ||
-        (plan.stall && is_same &&
-         rested >= MIN(schedule->rest, LONGEST_REST_OF_A_STALL * hang_after) &&
+    if (plan.is_urgent || (plan.clients && plan.clients != schedule->last.clients && has_rested) ||
+        (plan.stall && is_same && has_rested &&
          (schedule->is_pending || !do_movers_move(schedule, table, hang_after)) &&
          (is_due || digest_of_chain(schedule, table, hang_after) != schedule->chain_waits)) ||
         (plan.waits && plan.waits != schedule->last.waits &&
@@ -203,6 +228,12 @@ struct plan schedule_plan(const struct schedule *schedule, const struct table *t
     plan.kind = plan.pids.count ? LOOK_GLANCE : LOOK_NONE;
     plan.is_urgent = true;
     return plan;
+}
+
+bool schedule_is_recheck_due(const struct schedule *schedule, uint64_t hang_after, uint64_t now)
+{
+    return now - schedule->looked_at >=
+           MAX(hang_after, MIN(schedule->rest, LONGEST_REST_OF_A_STALL * hang_after));
 }
 
 void schedule_begin(struct schedule *schedule, const struct table *table, const struct plan *plan,
@@ -224,8 +255,8 @@ void schedule_begin(struct schedule *schedule, const struct table *table, const 
     if (plan->kind == LOOK_GLANCE)
         return;
     VEC_FREE(&schedule->last.pids);
-    schedule->last =
-        (struct plan){.stall = plan->stall, .place = plan->place, .waits = plan->waits};
+    schedule->last = *plan;
+    schedule->last.pids = (id_list){0};
     VEC_FOREACH(id, &plan->pids)
         VEC_PUSH(&schedule->last.pids, *id);
 }
@@ -264,7 +295,7 @@ void schedule_after_look(struct schedule *schedule, const struct table *table,
 
 void schedule_forget(struct schedule *schedule)
 {
-    schedule->last.stall = schedule->last.waits = schedule->rest = 0;
+    schedule->last.stall = schedule->last.waits = schedule->last.clients = schedule->rest = 0;
 }
 
 void schedule_clear(struct schedule *schedule)

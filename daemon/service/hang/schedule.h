@@ -21,9 +21,10 @@ struct plan {
     bool is_urgent; /* it can end in an alarm that is due now */
     id_list pids;   /* to read first */
     /* Digests, which tell whether anything has changed since the last look. */
-    uint64_t stall; /* the foreground threads that make no progress, and since when; or 0 */
-    uint64_t place; /* where those wait */
-    uint64_t waits; /* the other stalled threads of those processes */
+    uint64_t stall;   /* the foreground threads that make no progress, and since when; or 0 */
+    uint64_t place;   /* where those wait */
+    uint64_t waits;   /* the other stalled threads of those processes */
+    uint64_t clients; /* those of its servers that have heard nothing for hang-after */
 };
 
 struct schedule {
@@ -41,6 +42,12 @@ struct schedule {
 struct plan schedule_plan(const struct schedule *schedule, const struct table *table,
                           const process_list *members, uint64_t hang_after, bool has_alarm,
                           uint64_t now);
+
+/* For an alarm that only a look can close. */
+bool schedule_is_recheck_due(const struct schedule *schedule, uint64_t hang_after, uint64_t now);
+
+/* Whether a look could find requests waiting in it. */
+bool process_may_serve(const struct watched_process *process);
 
 void schedule_begin(struct schedule *schedule, const struct table *table, const struct plan *plan,
                     uint64_t now);

@@ -169,6 +169,7 @@ static void learn_group_rank(struct watched_process *watched, const struct proce
     identity_clear(&watched->group_rank);
     identity_complete(&watched->group_rank, &(struct identity){.rank = read->rank,
                                                                .rank_variable = read->rank_variable,
+                                                               .rendezvous = read->rendezvous,
                                                                .world_size = read->world_size});
 }
 

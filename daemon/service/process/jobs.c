@@ -62,6 +62,14 @@ bool process_is_rank(const struct table *table, const struct watched_process *pr
            (was_started_as_rank(table, process) && !process->is_launcher);
 }
 
+bool process_has_own_gpu(const struct table *table, const struct watched_process *process)
+{
+    const struct watched_process *parent =
+        process->placement.gpus.count ? parent_of(table, process) : NULL;
+    return parent && !(parent->placement.gpus.count &&
+                       parent->sample.exec_count == process->sample.exec_count);
+}
+
 uint64_t job_key_from(const struct watched_process *first)
 {
     return hash_number(hash_number(HASH_START, first->pid), first->sample.start_ns) ?: 1;
@@ -87,16 +95,29 @@ static const struct watched_process *launcher_of(const struct table *table,
     return NULL;
 }
 
-/* Without a launcher, it is where they meet that binds ranks, or their step, or their parent. Each
- * container has a loopback address of its own, and two pods may mean different hosts by one name.
- */
+/* Each container has a loopback address of its own, and two pods may mean different hosts by one
+ * name. */
+static uint64_t hash_rendezvous(const struct watched_process *rank, const struct identity *own)
+{
+    return hash_string(hash_string(hash_string(HASH_START, own->rendezvous), rank->placement.pod),
+                       string_matches(own->rendezvous, LOOPBACK_NAMES) ? rank->placement.container
+                                                                       : NULL);
+}
+
+static uint64_t key_of_bond(uint64_t bond, const struct watched_process *rank,
+                            const struct identity *own)
+{
+    const uint64_t words[] = {hash_string(hash_string(bond, own->job), own->step), rank->sample.uid,
+                              own->world_size, rank->sample.is_privileged};
+    return hash_words(words, ARRAY_SIZE(words)) ?: 1;
+}
+
+/* Without a launcher, it is where they meet that binds ranks, or their step, or their parent. */
 static uint64_t hash_bond(const struct table *table, const struct watched_process *rank)
 {
     const struct identity *own = &rank->environment;
     if (own->rendezvous)
-        return hash_string(
-            hash_string(hash_string(HASH_START, own->rendezvous), rank->placement.pod),
-            string_matches(own->rendezvous, LOOPBACK_NAMES) ? rank->placement.container : NULL);
+        return hash_rendezvous(rank, own);
     if (own->job && own->step)
         return HASH_START;
     const struct watched_process *parent = parent_of(table, rank);
@@ -115,10 +136,7 @@ static uint64_t key_of_rank(const struct table *table, const struct watched_proc
         return launcher->job_key;
     if (own->world_size == 1)
         return job_key_from(rank);
-    const uint64_t bond = launcher ? job_key_from(launcher) : hash_bond(table, rank);
-    const uint64_t words[] = {hash_string(hash_string(bond, own->job), own->step), rank->sample.uid,
-                              own->world_size, rank->sample.is_privileged};
-    return hash_words(words, ARRAY_SIZE(words)) ?: 1;
+    return key_of_bond(launcher ? job_key_from(launcher) : hash_bond(table, rank), rank, own);
 }
 
 /* Notebook servers, terminals and supervisors give each thing that they start a session. */
@@ -131,6 +149,10 @@ static uint64_t work_out_key(const struct table *table, const struct watched_pro
         return key_of_rank(table, process);
     if (may_join(process, parent) && !process->sample.leads_session)
         return parent->job_key;
+    /* Ray's workers become ranks only once they run, under a parent that is in no job. */
+    const struct identity *group = &process->group_rank;
+    if (group->rendezvous)
+        return key_of_bond(hash_rendezvous(process, group), process, group);
     return process->is_job ? job_key_from(process) : 0;
 }
 
@@ -287,6 +309,11 @@ void jobs_mark_exit(struct jobs *jobs, const struct table *table, const struct e
 {
     const int signal = WTERMSIG(exit->status);
     const struct watched_process *parent = table_find(table, exit->parent_pid);
+    /* A server's engine may end quietly, and yet be missed. */
+    struct job *job =
+        parent && process && process->is_job ? jobs_find(jobs, parent->job_key) : NULL;
+    if (job && !exit->status)
+        job->finished = (struct lost_worker){exit->header.pid, parent->pid, 0, clock_monotonic()};
     if (!parent || !exit->status || signal == SIGINT || signal == SIGPIPE || signal == SIGHUP ||
         !(exit->is_fork || (process && string_equals(process->exe, parent->exe))))
         return;

@@ -18,6 +18,7 @@ struct job {
 
     /* Its memory. */
     VEC(struct lost_worker) losses; /* oldest first */
+    struct lost_worker finished;    /* the latest to exit with status 0 */
     VEC(struct past_wait) past_waits;
 };
 
@@ -58,6 +59,9 @@ bool rank_is_of_batch_script(const struct identity *own);
 
 /* Not if it only inherited the rank, or launches ranks. */
 bool process_is_rank(const struct table *table, const struct watched_process *process);
+
+/* A fork has its parent's descriptors, and makes no use of that GPU. */
+bool process_has_own_gpu(const struct table *table, const struct watched_process *process);
 
 /* The nearest main process at or above this one. A main process is one whose end is a loss in
  * itself: a rank, or the first process of a job, a service or a typed command. */

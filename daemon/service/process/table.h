@@ -14,6 +14,12 @@ struct thread_finding {
     char *why;
 };
 
+/* Digests of a process's sockets. */
+struct clients {
+    uint64_t listeners;
+    uint64_t silent; /* the connections that it has accepted, and on which nothing passes */
+};
+
 /* What service/hang/ keeps about a process. Nothing else writes to it. */
 struct look_results {
     uint64_t glanced_locks, glanced_waits; /* digests of its waits at the last glance */
@@ -21,6 +27,10 @@ struct look_results {
     char *noted_line;      /* of the job's own code, at that note */
     uint32_t failed_looks; /* in a row */
     uint32_t hang_count;   /* reported so far */
+    uint32_t program_tid;  /* the thread that does its work, if that is not the main one */
+    struct clients clients;
+    uint64_t native_listeners; /* that digest, when a look found that no Python code serves them */
+    bool is_server;
 };
 
 struct watched_process {

@@ -6,6 +6,7 @@
 #include "worker/groups/cxx_objects.h"
 #include "worker/groups/flight_recorder.h"
 #include "worker/groups/torch_status.h"
+#include "worker/inspect/environment.h"
 #include "worker/stack/python/dicts.h"
 #include "worker/stack/python/globals.h"
 
@@ -146,12 +147,24 @@ static void add_groups(const struct python *python, struct backend *backend,
     VEC_FREE(&ranks);
 }
 
+/* Ray Train tells a worker where its ranks meet only once that has started. */
+static void add_rendezvous(const struct python *python, struct identity *identity)
+{
+    AUTO_TEXT struct text variables = {0};
+    AUTO(identity_clear) struct identity now = {0};
+    python_environment(python, &variables);
+    environment_identify(variables.data, variables.length, &now);
+    identity->rendezvous = TAKE(now.rendezvous);
+}
+
 void torch_groups_read(struct python *python, struct images *images, struct process *process)
 {
     if (!runs_a_backend(images->snapshot, process))
         return;
     struct backend backend = {python->heap.memory, .now_us = clock_monotonic()};
     add_groups(python, &backend, process);
+    if (process->groups.count && !process->identity.rendezvous)
+        add_rendezvous(python, &process->identity);
     ARRAY_FOREACH(known, backend_classes) {
         bool has_counters = false;
         VEC_FOREACH(group, &process->groups)

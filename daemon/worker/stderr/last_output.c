@@ -170,19 +170,22 @@ static const struct traceback *explain_death(const traceback_list *tracebacks,
     return cause;
 }
 
-static void add_thread_exception(const traceback_list *tracebacks, const stderr_lines *lines,
-                                 struct process *process)
+static void add_live_exceptions(traceback_list *tracebacks, const stderr_lines *lines,
+                                struct process *process)
 {
-    const struct traceback *latest = NULL;
-    VEC_FOREACH(traceback, tracebacks)
-        if (traceback->origin == ORIGIN_THREAD && lines->items[traceback->last_line].tid)
-            latest = traceback;
-    if (!latest)
-        return;
-    const struct stderr_line *end = &lines->items[latest->last_line];
-    process->thread_exception =
-        (struct thread_exception){end->tid, string_copy(latest->exceptions.items->type),
-                                  age_of(end, clock_monotonic() * 1000) / MILLISECOND};
+    for (size_t i = tracebacks->count; i-- > 0;) {
+        struct traceback *traceback = &tracebacks->items[i];
+        const struct stderr_line *end = &lines->items[traceback->last_line];
+        struct thread_exception *latest = traceback->origin == ORIGIN_THREAD
+                                              ? &process->thread_exception
+                                              : &process->logged_exception;
+        if (latest->type || traceback->origin == ORIGIN_IGNORED || !end->tid)
+            continue;
+        latest->tid = end->tid;
+        latest->age_ms = age_of(end, clock_monotonic() * 1000) / MILLISECOND;
+        SWAP(latest->type, traceback->exceptions.items->type);
+        SWAP(latest->traceback, traceback->exceptions.items->traceback);
+    }
 }
 
 /* Of a traceback only the message is quoted, and not that of `shown`, which the report has whole.
@@ -225,7 +228,7 @@ void last_output_read(struct cursor records, struct snapshot *snapshot, struct p
     if (snapshot->is_dead)
         find_timeout(&lines, snapshot, process);
     else if (tail.reads_exceptions)
-        add_thread_exception(&tracebacks, &lines, process);
+        add_live_exceptions(&tracebacks, &lines, process);
     if (snapshot->is_exit && tail.has_traceback && !tracebacks.count)
         string_list_add(&process->remarks, string_copy("it had printed a traceback, which has left "
                                                        "the part of stderr that is kept"));

@@ -50,6 +50,7 @@ def keep(name, folder, journal, incident=None):
         for look in looks[-1:]:
             text = json.dumps(trim(look), separators=(",", ":"))
             text = text.replace(f'"{bed.TESTS.parent}/', '"/project/')
-            for python in filter(None, (bed.ML_PYTHON, bed.CUDA_PYTHON, bed.NCCL_PYTHON)):
+            for python in filter(None, (bed.ML_PYTHON, bed.CUDA_PYTHON, bed.NCCL_PYTHON,
+                                        bed.PYTHONS["frameworks"])):
                 text = text.replace(f'"{pathlib.Path(python).parents[1]}/', '"/env/')
             pathlib.Path(os.environ["RECORDINGS"], name + ".json").write_text(text + "\n")

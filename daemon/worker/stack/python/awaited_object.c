@@ -21,21 +21,32 @@ static const struct {
     {"wait|wait_for|_wait|_wait_for_tstate_lock|next", "set|notify|notify_all|abort"},
 };
 
+const char *function_without_class(const char *function)
+{
+    const char *dot = function ? strrchr(function, '.') : NULL;
+    return dot ? dot + 1 : string_or(function, "");
+}
+
 static const char *method_of(const struct python_frame *frame)
 {
-    const char *function = string_or(frame->frame.function, ""), *dot = strrchr(function, '.');
-    return dot ? dot + 1 : function;
+    return function_without_class(frame->frame.function);
+}
+
+const char *verbs_of_method(const char *method)
+{
+    ARRAY_FOREACH(wait, waits)
+        if (string_matches(method, wait->method))
+            return wait->verbs;
+    return NULL;
 }
 
 /* NULL unless the frame is one of the standard library's waits. */
 static const char *verbs_of(const struct python_frame *frame)
 {
-    if (python_file_is_standard(frame->frame.file) &&
-        string_matches(path_base_name(frame->frame.file), WAITING_FILES))
-        ARRAY_FOREACH(wait, waits)
-            if (string_matches(method_of(frame), wait->method))
-                return wait->verbs;
-    return NULL;
+    return python_file_is_standard(frame->frame.file) &&
+                   string_matches(path_base_name(frame->frame.file), WAITING_FILES)
+               ? verbs_of_method(method_of(frame))
+               : NULL;
 }
 
 bool object_has_word(struct heap heap, uint64_t object, uint64_t word)

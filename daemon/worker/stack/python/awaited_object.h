@@ -16,6 +16,12 @@ struct awaited_object {
 struct awaited_object awaited_object_of(struct heap heap, const struct python_frames *frames,
                                         const struct thread_snapshot *thread, uint64_t futex);
 
+/* "get" of "Queue.get". */
+const char *function_without_class(const char *function);
+
+/* Globs for the methods that would end a wait in this one; NULL if it is no wait. */
+const char *verbs_of_method(const char *method);
+
 /* Appends the locks whose `with` the frame is in. */
 void frame_held_locks(struct heap heap, const struct python_frame *frame, id_list *locks);
 

@@ -5,6 +5,7 @@
 #define WORD 8ULL
 #define MAX_ENTRIES 65536
 #define DIGIT_BITS 30
+#define TYPE_DICT_OFFSET 288
 
 /* From 3.13, an array of values starts with its capacity, size, and two flags. */
 #define VALUES_HEADER_SIZE WORD
@@ -97,9 +98,11 @@ static struct entries entries_of_instance(struct heap heap, uint64_t instance)
 {
     const struct python_layout *layout = heap.layout;
     const uint64_t type = heap_word(heap, instance + layout->object_type);
-    if (layout->type_dict_offset)
-        return entries_of_dict(
-            heap, heap_word(heap, instance + heap_word(heap, type + layout->type_dict_offset)));
+    /* In 3.11 a subclass of a future still has its dict as a field. */
+    const uint64_t field = layout->type_dict_offset ?: TYPE_DICT_OFFSET;
+    const int64_t offset = (int64_t)heap_word(heap, type + field);
+    if (layout->type_dict_offset || (layout->version == PYTHON_VERSION(3, 11) && offset > 0))
+        return entries_of_dict(heap, heap_word(heap, instance + offset));
 
     const uint64_t dict = heap_word(heap, instance - (layout->is_free_threaded ? 1 : 3) * WORD);
     if (dict && !(dict & 1))
@@ -145,7 +148,7 @@ bool instance_list(struct heap heap, uint64_t instance, size_t limit, item_list 
 }
 
 /* A set has its mask just before its table of keys and hashes. A deleted key has the hash -1. */
-bool set_list(struct heap heap, uint64_t set, size_t limit, item_list *items)
+uint64_t set_list(struct heap heap, uint64_t set, size_t limit, item_list *items)
 {
     const uint64_t table = heap_word(heap, set + heap.layout->set_table);
     const uint64_t mask = heap_word(heap, set + heap.layout->set_table - WORD);
@@ -154,5 +157,5 @@ bool set_list(struct heap heap, uint64_t set, size_t limit, item_list *items)
         if (key && heap_word(heap, table + (2 * i + 1) * WORD) != UINT64_MAX)
             VEC_PUSH(items, (struct item){key});
     }
-    return mask < limit;
+    return MIN(mask, limit) + 1;
 }

@@ -14,8 +14,9 @@ typedef VEC(struct item) item_list;
 bool dict_list(struct heap heap, uint64_t dict, size_t limit, item_list *items);
 bool instance_list(struct heap heap, uint64_t instance, size_t limit, item_list *items);
 
-/* The same for a set, whose items have no value. `limit` counts its slots, used or not. */
-bool set_list(struct heap heap, uint64_t set, size_t limit, item_list *items);
+/* The same for a set, whose items have no value. `limit` counts its slots, used or not. Returns
+ * how many it has, or limit + 1 if that is more. */
+uint64_t set_list(struct heap heap, uint64_t set, size_t limit, item_list *items);
 
 /* Of an int that is not negative. */
 uint64_t heap_number(struct heap heap, uint64_t object);

@@ -5,7 +5,6 @@
 #include "worker/stack/python/lines.h"
 
 #define WORD 8ULL
-#define FRAMES_OF_A_LOOP 6
 #define JUMP_ABSOLUTE 113
 
 /* JUMP_BACKWARD, in each of its forms. */
@@ -56,43 +55,9 @@ bool frame_only_sleeps(struct python *python, const struct python_frame *frame)
     return false;
 }
 
-static uint64_t first_of_type(struct heap heap, struct slots slots, const char *types)
-{
-    for (size_t i = 0; i < slots.count; i++)
-        if (object_is(heap, slot_value(heap, slots, i), types))
-            return slot_value(heap, slots, i);
-    return 0;
-}
-
-static uint64_t references_to(struct heap heap, uint64_t object)
-{
-    const uint64_t local_count = 12; /* without the GIL, that of the thread that made it */
-    return heap_field(heap, object + (heap.layout->is_free_threaded ? local_count : 0),
-                      sizeof(uint32_t));
-}
-
-static struct slots fields_of(struct heap heap, uint64_t object)
-{
-    const uint64_t first = object_fields(heap, object), end = object_end(heap, object);
-    return (struct slots){first, 0, object && end > first ? (end - first) / WORD : 0};
-}
-
 bool frames_await_nothing(struct heap heap, const struct python_frames *frames)
 {
-    uint64_t task = 0;
-    for (size_t i = 0; !task && i < MIN(frames->list.count, FRAMES_OF_A_LOOP); i++) {
-        const struct python_frame *frame = &frames->list.items[i];
-        if (string_matches(frame->frame.function, "*run_until_complete|Runner.run"))
-            task = first_of_type(heap, frame_slots(heap, frame), "*Task");
-    }
     AUTO(awaits_clear) struct awaits awaits = {0};
-    awaits_follow(heap, first_of_type(heap, fields_of(heap, task), "coroutine"), &awaits);
-    if (!awaits.list.count || !object_is(heap, awaits.end, "*FutureIter"))
-        return false;
-    /* Event.wait() has its event as `self`. The task and the iterator refer to a future. */
-    const uint64_t self = slot_value(heap, VEC_END(&awaits.list)[-1].slots, 0);
-    const uint64_t future = first_of_type(heap, fields_of(heap, awaits.end), "*.Future");
-    return awaits.list.count > 1 && object_is(heap, self, "Event")
-               ? references_to(heap, self) == 1
-               : future && references_to(heap, future) == 2;
+    awaits_follow(heap, field_of_type(heap, frames_main_task(heap, frames), "coroutine"), &awaits);
+    return awaits_nothing(heap, &awaits);
 }

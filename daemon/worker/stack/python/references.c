@@ -10,6 +10,8 @@
 #define MAX_OBJECT_SIZE 512
 #define MAX_TYPE_NAME 64
 #define NAMED_DEPTH 4
+#define CALLED_DEPTH 8
+#define CALL_ROUNDS 4
 
 /* Py_TPFLAGS_*, which are part of the stable ABI, but for the first. */
 enum {
@@ -35,6 +37,7 @@ struct search {
     struct heap heap;
     struct reach *reach;
     bool only_by_name;
+    struct calls *calls; /* or NULL */
     VEC(struct step) steps;
 };
 
@@ -87,6 +90,27 @@ uint64_t object_end(struct heap heap, uint64_t object)
     return object + MIN(size, MAX_OBJECT_SIZE);
 }
 
+double object_real(struct heap heap, uint64_t object)
+{
+    double real = object_is(heap, object, "int") ? (double)heap_number(heap, object) : 0;
+    if (object_is(heap, object, "float"))
+        memory_read(heap.memory, object_fields(heap, object), &real, sizeof(real));
+    return real;
+}
+
+uint64_t object_ms(struct heap heap, uint64_t object)
+{
+    const double seconds = object_real(heap, object);
+    return seconds > 0 && seconds < UINT32_MAX ? (uint64_t)(seconds * 1000) : 0;
+}
+
+uint64_t object_references(struct heap heap, uint64_t object)
+{
+    const uint64_t local_count = 12; /* without the GIL, that of the thread that made it */
+    return heap_field(heap, object + (heap.layout->is_free_threaded ? local_count : 0),
+                      sizeof(uint32_t));
+}
+
 uint64_t sequence_length(struct heap heap, uint64_t sequence)
 {
     return sequence ? heap_word(heap, sequence + heap.layout->object_length) : 0;
@@ -114,6 +138,21 @@ uint64_t slot_value(struct heap heap, struct slots slots, size_t index)
 {
     return heap_word(heap, slots.first + index * WORD) &
            ~(uint64_t)python_code_tag_mask(heap.layout);
+}
+
+uint64_t slot_of_type(struct heap heap, struct slots slots, const char *types)
+{
+    for (size_t i = 0; i < slots.count; i++)
+        if (object_is(heap, slot_value(heap, slots, i), types))
+            return slot_value(heap, slots, i);
+    return 0;
+}
+
+uint64_t field_of_type(struct heap heap, uint64_t object, const char *types)
+{
+    const uint64_t first = object_fields(heap, object), end = object_end(heap, object);
+    return slot_of_type(
+        heap, (struct slots){first, 0, object && end > first ? (end - first) / WORD : 0}, types);
 }
 
 static uint64_t names_of(struct heap heap, uint64_t code)
@@ -145,32 +184,49 @@ bool reach_has(const struct reach *reach, uint64_t object)
     return reach->table[place_of(reach, object)] != 0;
 }
 
-static void add(struct search *search, uint64_t object, struct step from)
+/* Returns whether it is new, and there was room. */
+static bool insert(struct reach *reach, uint64_t object)
 {
-    struct reach *reach = search->reach;
-    const struct heap heap = search->heap;
-    if (reach_has(reach, object) || !is_object(heap, object) ||
-        (flags_of(heap, object) & (TYPE_IS_NUMBER | TYPE_IS_BYTES | TYPE_IS_STRING)))
-        return;
+    if (!object || reach_has(reach, object))
+        return false;
     if (reach->count == MAX_REACHED) {
         reach->is_cut = true;
-        return;
+        return false;
     }
     reach->table[place_of(reach, object)] = object;
     reach->count++;
-    VEC_PUSH(&search->steps, (struct step){object, from.names, from.depth + 1});
+    return true;
+}
+
+static void add(struct search *search, uint64_t object, struct step from)
+{
+    const struct heap heap = search->heap;
+    if (!reach_has(search->reach, object) && is_object(heap, object) &&
+        !(flags_of(heap, object) & (TYPE_IS_NUMBER | TYPE_IS_BYTES | TYPE_IS_STRING)) &&
+        insert(search->reach, object))
+        VEC_PUSH(&search->steps, (struct step){object, from.names, from.depth + 1});
+}
+
+static void add_names(struct search *search, uint64_t names)
+{
+    for (size_t i = 0; search->calls && i < MIN(sequence_length(search->heap, names), MAX_NAMES);
+         i++)
+        insert(&search->calls->names, tuple_item(search->heap, names, i));
 }
 
 /* Takes the items. Names are interned, so their addresses can be compared. */
 static void add_items(struct search *search, item_list *items, bool only_named, struct step from)
 {
     uint64_t names[MAX_NAMES];
-    size_t count = only_named ? MIN(sequence_length(search->heap, from.names), MAX_NAMES) : 0;
+    size_t count = only_named && !search->calls
+                       ? MIN(sequence_length(search->heap, from.names), MAX_NAMES)
+                       : 0;
     if (!memory_read(search->heap.memory, from.names + search->heap.layout->tuple_items, names,
                      count * WORD))
         count = 0;
     VEC_FOREACH(item, items) {
-        bool is_wanted = !only_named;
+        bool is_wanted =
+            !only_named || (search->calls && reach_has(&search->calls->names, item->key));
         for (size_t i = 0; i < count; i++)
             is_wanted |= names[i] == item->key;
         if (is_wanted)
@@ -194,13 +250,19 @@ static void add_array(struct search *search, uint64_t first, uint64_t count, str
         add(search, heap_word(search->heap, first + i * WORD), from);
 }
 
+static bool is_standard(struct heap heap, uint64_t code)
+{
+    AUTO_FREE char *file = heap_string(heap, heap_word(heap, code + heap.layout->code_file));
+    return python_file_is_standard(file);
+}
+
 /* The standard library's globals lead to everything, and hold no job's queue. */
 static void add_globals(struct search *search, uint64_t code, uint64_t globals, struct step from)
 {
-    const struct heap heap = search->heap;
-    AUTO_FREE char *file = heap_string(heap, heap_word(heap, code + heap.layout->code_file));
-    if (!python_file_is_standard(file))
-        add_dict(search, globals, true, from);
+    if (is_standard(search->heap, code))
+        return;
+    add_names(search, from.names);
+    add_dict(search, globals, true, from);
 }
 
 static void follow_function(struct search *search, struct step step)
@@ -208,6 +270,8 @@ static void follow_function(struct search *search, struct step step)
     const struct heap heap = search->heap;
     const struct python_layout *layout = heap.layout;
     const uint64_t code = heap_word(heap, step.object + layout->function_code);
+    if (search->calls && id_list_has(search->calls->skipped, code))
+        return;
     step.names = names_of(heap, code);
     add(search, heap_word(heap, step.object + layout->function_closure), step);
     add(search, heap_word(heap, step.object + layout->function_defaults), step);
@@ -240,7 +304,7 @@ static void follow_instance(struct search *search, struct step step)
         search->reach->is_cut |= !instance_list(heap, step.object, MAX_ITEMS, &items);
         add_items(search, &items, search->only_by_name, step);
     }
-    if (!search->only_by_name)
+    if (!search->only_by_name || search->calls)
         add(search, type_of(heap, step.object), step);
     /* Cells, bound methods, slots and types written in C. */
     const uint64_t first = object_fields(heap, step.object), end = object_end(heap, step.object);
@@ -264,7 +328,7 @@ static void follow(struct search *search, struct step step)
                   sequence_length(heap, object), step);
     else if (string_equals(type, "module"))
         add_dict(search, heap_word(heap, object_fields(heap, object)), true, step);
-    else if (string_equals(type, "function") && !search->only_by_name)
+    else if (string_equals(type, "function") && (!search->only_by_name || search->calls))
         follow_function(search, step);
     else if (!string_matches(type, "function|frame|traceback|code|generator|coroutine"))
         follow_instance(search, step);
@@ -284,7 +348,8 @@ static void add_frame(struct search *search, const struct python_frame *frame, b
 static void finish(struct search *search)
 {
     for (size_t i = 0; i < search->steps.count; i++)
-        if (!search->only_by_name || search->steps.items[i].depth < NAMED_DEPTH)
+        if (!search->only_by_name ||
+            search->steps.items[i].depth < (search->calls ? CALLED_DEPTH : NAMED_DEPTH))
             follow(search, search->steps.items[i]);
     VEC_FREE(&search->steps);
 }
@@ -296,6 +361,23 @@ void reach_by_name(struct heap heap, const struct python_frame *frame, bool with
     memset(reach, 0, sizeof(*reach));
     add_frame(&search, frame, with_stack);
     finish(&search);
+}
+
+/* A method's names apply to an object that was met before the method, so it takes several rounds.
+ */
+void reach_by_calls(struct heap heap, const struct python_frames *frames, struct calls *calls)
+{
+    memset(&calls->names, 0, sizeof(calls->names));
+    size_t known = SIZE_MAX;
+    for (int round = 0; round < CALL_ROUNDS && calls->names.count != known; round++) {
+        struct search search = {heap, &calls->objects, true, calls};
+        known = calls->names.count;
+        memset(&calls->objects, 0, sizeof(calls->objects));
+        VEC_FOREACH(frame, &frames->list)
+            if (!is_standard(heap, frame->code))
+                add_frame(&search, frame, false);
+        finish(&search);
+    }
 }
 
 void reach_anyhow(struct heap heap, const struct python_frames *frames, struct reach *reach)

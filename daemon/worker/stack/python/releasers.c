@@ -84,12 +84,7 @@ static uint64_t allowed_ms_of(struct heap heap, const struct python_frame *frame
     if (!string_matches(frame->frame.function, "Popen._wait|_wait") ||
         !string_equals(python_file_in_library(frame->frame.file), "subprocess.py"))
         return 0;
-    const uint64_t timeout = slot_value(heap, frame_slots(heap, frame), 1);
-    AUTO_FREE char *type = object_type_name(heap, timeout);
-    double seconds = string_equals(type, "int") ? (double)heap_number(heap, timeout) : 0;
-    if (string_equals(type, "float"))
-        memory_read(heap.memory, object_fields(heap, timeout), &seconds, sizeof(seconds));
-    return seconds > 0 && seconds < UINT32_MAX ? (uint64_t)(seconds * 1000) : 0;
+    return object_ms(heap, slot_value(heap, frame_slots(heap, frame), 1));
 }
 
 static void describe_wait(struct python *python, struct views *views,

@@ -5,13 +5,14 @@
 
 #include "base/alloc.h"
 #include "model/secrets/secrets.h"
+#include "worker/stack/python/coroutines.h"
 #include "worker/stack/python/globals.h"
-#include "worker/stack/python/references.h"
 
 #define WORD 8ULL
 #define MAX_SET_SLOTS (16ULL * MAX_TASKS)
 #define LARGEST_THREAD_STATE 2048
 #define LARGEST_TASK 256
+#define KINDS_SEARCHED 16
 #define THREADS_SEARCHED 1024
 #define EXCEPTION_FIELD (4 * WORD) /* after its loop and three fields for callbacks */
 #define CONTEXT "*.Context|Context"
@@ -71,7 +72,8 @@ static void add_weak_set(struct search *search, uint64_t weak_set)
     const struct heap heap = search->heap;
     const uint64_t set = weak_set ? instance_find_attribute(heap, weak_set, "data") : 0;
     item_list items = {0};
-    search->is_cut |= object_is(heap, set, "set") && !set_list(heap, set, MAX_SET_SLOTS, &items);
+    search->is_cut |=
+        object_is(heap, set, "set") && set_list(heap, set, MAX_SET_SLOTS, &items) > MAX_SET_SLOTS;
     VEC_SORT(&items, compare_words);
     VEC_FOREACH(item, &items)
         item->key = heap_word(heap, object_fields(heap, item->key));
@@ -111,26 +113,52 @@ static void add_ring(struct search *search, uint64_t state)
     }
 }
 
-bool task_list_read(const struct python *python, struct heap heap, task_object_list *tasks)
+static void sort_and_merge(task_object_list *tasks)
 {
-    const unsigned version = heap.layout->version;
-    struct search search = {heap, tasks};
-    if (python->states.count)
-        add_weak_set(
-            &search,
-            python_global_of(heap, VEC_END(&python->states)[-1].interpreter, "asyncio.tasks",
-                             version < PYTHON_VERSION(3, 12) ? "_all_tasks" : "_scheduled_tasks"));
-    for (size_t i = 0; version >= PYTHON_VERSION(3, 14) &&
-                       i < MIN(python->states.count, THREADS_SEARCHED) && !search.is_cut;
-         i++)
-        add_ring(&search, python->states.items[i].address);
-    /* The search in one thread's state can run on into the next. */
-    VEC_SORT(tasks, compare_words);
     size_t kept = 0;
+    VEC_SORT(tasks, compare_words);
     VEC_FOREACH(task, tasks)
         if (!kept || tasks->items[kept - 1].address != task->address)
             tasks->items[kept++] = *task;
     tasks->count = kept;
+}
+
+/* A ring drops a task as it finishes. Whoever has kept that task still refers to it. */
+static void add_finished(struct search *search)
+{
+    const struct heap heap = search->heap;
+    const size_t count = search->tasks->count;
+    AUTO_FREE struct reach *reach = NEW(struct reach);
+    AUTO(awaits_clear) struct awaits awaits = {0};
+    id_list codes = {0};
+    for (size_t i = 0; i < count && codes.count < KINDS_SEARCHED; i++) {
+        awaits_follow(heap, search->tasks->items[i].coroutine, &awaits);
+        if (!awaits.list.count || id_list_has(&codes, awaits.list.items->frame.code))
+            continue;
+        id_list_add(&codes, awaits.list.items->frame.code);
+        AUTO(python_frames_clear) struct python_frames frames = awaits_frames(heap, &awaits);
+        reach_anyhow(heap, &frames, reach);
+        ARRAY_FOREACH(object, reach->table)
+            if (*object && heap_word(heap, *object + heap.layout->object_type) == search->type)
+                add_task(search, *object);
+    }
+    VEC_FREE(&codes);
+}
+
+bool task_list_read(const struct python *python, struct heap heap, task_object_list *tasks)
+{
+    const unsigned version = heap.layout->version;
+    struct search search = {heap, tasks};
+    add_weak_set(&search, python_global(python, "asyncio.tasks",
+                                        version < PYTHON_VERSION(3, 12) ? "_all_tasks"
+                                                                        : "_scheduled_tasks"));
+    for (size_t i = 0; version >= PYTHON_VERSION(3, 14) &&
+                       i < MIN(python->states.count, THREADS_SEARCHED) && !search.is_cut;
+         i++)
+        add_ring(&search, python->states.items[i].address);
+    if (version >= PYTHON_VERSION(3, 14) && python->snapshot->wants_evidence)
+        add_finished(&search);
+    sort_and_merge(tasks);
     return !search.is_cut;
 }
 
@@ -149,12 +177,17 @@ char *task_name(struct heap heap, const struct task_object *task)
     return name ?: string_copy("with no name");
 }
 
-char *task_exception(struct heap heap, const struct task_object *task)
+uint64_t task_exception(struct heap heap, const struct task_object *task)
 {
     const uint64_t found =
         task->is_in_c ? heap_word(heap, object_fields(heap, task->address) + EXCEPTION_FIELD)
                       : instance_find_attribute(heap, task->address, "_exception");
-    return object_is_exception(heap, found) && !object_is(heap, found, "*CancelledError")
-               ? object_type_name(heap, found)
-               : NULL;
+    return object_is_exception(heap, found) && !object_is(heap, found, "*CancelledError") ? found
+                                                                                          : 0;
+}
+
+uint64_t task_loop(struct heap heap, const struct task_object *task)
+{
+    return task->is_in_c ? heap_word(heap, object_fields(heap, task->address))
+                         : instance_find_attribute(heap, task->address, "_loop");
 }

@@ -21,5 +21,7 @@ const struct task_object *task_list_find(const task_object_list *tasks, uint64_t
 
 char *task_name(struct heap heap, const struct task_object *task);
 
-/* The type of what a finished task has raised, or NULL. */
-char *task_exception(struct heap heap, const struct task_object *task);
+/* What a finished task has raised, or 0. */
+uint64_t task_exception(struct heap heap, const struct task_object *task);
+
+uint64_t task_loop(struct heap heap, const struct task_object *task);

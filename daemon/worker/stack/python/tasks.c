@@ -2,18 +2,17 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "model/page_cache.h"
-#include "worker/stack/python/coroutines.h"
-#include "worker/stack/python/task_waits.h"
+#include "worker/stack/python/task_releasers.h"
 
-#define MAX_PLACES 256
 #define NAMES_KEPT 3
 
-struct reading {
-    struct python *python;
-    struct heap heap;
-    task_object_list tasks;
-    struct task_wait *waits; /* of each */
+struct place {
+    struct task_group group;
+    uint64_t key;
+    uint32_t number; /* in the order in which they were found */
 };
+
+typedef VEC(struct place) place_list;
 
 static bool is_in_loop(const struct process *process, const struct snapshot *snapshot)
 {
@@ -27,16 +26,16 @@ static bool is_in_loop(const struct process *process, const struct snapshot *sna
     return false;
 }
 
-static struct task_group describe(struct reading *reading, uint32_t index)
+static struct task_group describe(const struct task_reading *reading, uint32_t index)
 {
     const struct task_object *task = &reading->tasks.items[index];
-    const struct task_wait *wait = &reading->waits[index];
+    const struct task_wait *wait = &reading->waits.each[index];
     struct task_group group = {.is_deadlocked = wait->is_deadlocked};
     if (wait->blocker != NOBODY_KNOWN)
         *(wait->lock ? &group.lock_holder : &group.awaited_task) =
             task_name(reading->heap, &reading->tasks.items[wait->blocker]);
     AUTO(awaits_clear) struct awaits awaits = {0};
-    awaits_follow(reading->heap, task->coroutine, &awaits);
+    task_follow(reading->heap, task, &awaits);
     for (size_t i = awaits.list.count; i-- > 0;) {
         struct python_frame *frame = &awaits.list.items[i].frame;
         if (python_frame_name(reading->python, reading->heap, frame))
@@ -47,29 +46,31 @@ static struct task_group describe(struct reading *reading, uint32_t index)
     return group;
 }
 
-/* Returns how many tasks are in no group. */
-static size_t add_groups(struct reading *reading, struct process *process)
+/* Returns how many tasks are at no place. */
+static size_t find_places(const struct task_reading *reading, place_list *places)
 {
-    uint64_t keys[MAX_PLACES] = {0};
     size_t left_out = 0;
     for (uint32_t i = 0; i < reading->tasks.count; i++) {
         const struct task_object *task = &reading->tasks.items[i];
-        const struct task_wait *wait = &reading->waits[i];
-        AUTO_FREE char *exception = wait->place ? NULL : task_exception(reading->heap, task);
+        struct task_wait *wait = &reading->waits.each[i];
+        AUTO_FREE char *exception =
+            wait->place ? NULL
+                        : object_type_name(reading->heap, task_exception(reading->heap, task));
+        wait->group = NOBODY_KNOWN;
         if (!wait->place && !exception)
             continue;
         const uint64_t key = hash_string(hash_number(wait->place, wait->is_deadlocked), exception);
-        size_t at = 0;
-        while (at < process->tasks.count && keys[at] != key)
+        uint32_t at = 0;
+        while (at < places->count && places->items[at].key != key)
             at++;
-        left_out += at == MAX_PLACES;
-        if (at == MAX_PLACES)
+        left_out += at == MAX_TASK_GROUPS;
+        if (at == MAX_TASK_GROUPS)
             continue;
-        if (at == process->tasks.count) {
-            keys[at] = key;
-            VEC_PUSH(&process->tasks, describe(reading, i))->exception = TAKE(exception);
-        }
-        struct task_group *group = &process->tasks.items[at];
+        if (at == places->count)
+            VEC_PUSH(places, (struct place){describe(reading, i), key, at})->group.exception =
+                TAKE(exception);
+        wait->group = at;
+        struct task_group *group = &places->items[at].group;
         if (group->count++ < NAMES_KEPT)
             VEC_PUSH(&group->names, task_name(reading->heap, task));
     }
@@ -87,11 +88,29 @@ static int interest_of(const struct task_group *group)
 }
 
 /* The rare ones come first. */
-static int compare_groups(const void *left, const void *right)
+static int compare_places(const void *left, const void *right)
 {
-    const struct task_group *a = left, *b = right;
+    const struct task_group *a = &((const struct place *)left)->group,
+                            *b = &((const struct place *)right)->group;
     return COMPARE(interest_of(b), interest_of(a))
                ?: COMPARE(a->count, b->count) ?: strverscmp(a->names.items[0], b->names.items[0]);
+}
+
+static size_t add_groups(const struct task_reading *reading, struct process *process)
+{
+    place_list places = {0};
+    uint32_t index_of[MAX_TASK_GROUPS] = {0};
+    const size_t left_out = find_places(reading, &places);
+    VEC_SORT(&places, compare_places);
+    VEC_FOREACH(place, &places) {
+        index_of[place->number] = process->tasks.count;
+        VEC_PUSH(&process->tasks, place->group);
+    }
+    for (size_t i = 0; i < reading->tasks.count; i++)
+        if (reading->waits.each[i].group != NOBODY_KNOWN)
+            reading->waits.each[i].group = index_of[reading->waits.each[i].group];
+    VEC_FREE(&places);
+    return left_out;
 }
 
 void python_read_tasks(struct python *python, struct process *process)
@@ -99,13 +118,12 @@ void python_read_tasks(struct python *python, struct process *process)
     if (!python->heap.layout->generator_frame || !is_in_loop(process, python->snapshot))
         return;
     AUTO_FREE struct memory *cached = page_cache_new(python->heap.memory);
-    struct reading reading = {python, {cached, python->heap.layout}};
+    struct task_reading reading = {python, {cached, python->heap.layout}};
     bool is_whole = task_list_read(python, reading.heap, &reading.tasks);
-    AUTO_FREE struct task_wait *waits = alloc_zeroed(reading.tasks.count + 1, sizeof(*waits));
-    reading.waits = waits;
-    is_whole &= task_waits_read(python, reading.heap, &reading.tasks, waits);
+    is_whole &= task_waits_read(python, reading.heap, &reading.tasks, &reading.waits);
     const size_t left_out = add_groups(&reading, process);
-    VEC_SORT(&process->tasks, compare_groups);
+    if (python->snapshot->wants_evidence && is_whole && !left_out)
+        task_releasers_find(&reading, process);
     if (!is_whole)
         string_list_add(&python->snapshot->remarks,
                         string_copy("asyncio's tasks were too many, or changed as they were read, "
@@ -113,6 +131,7 @@ void python_read_tasks(struct python *python, struct process *process)
     if (left_out)
         string_list_add(&python->snapshot->remarks,
                         string_format("%zu tasks are left out: the limit is %d different places",
-                                      left_out, MAX_PLACES));
+                                      left_out, MAX_TASK_GROUPS));
+    task_waits_clear(&reading.waits);
     VEC_FREE(&reading.tasks);
 }

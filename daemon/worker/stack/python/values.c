@@ -204,7 +204,6 @@ static void add_value(struct text *text, struct heap heap, enum secrecy secrecy,
                       int depth)
 {
     AUTO_FREE char *type = object_type_name(heap, object);
-    double real = 0;
     if (string_matches(type, "str|int|list|tuple|dict") && secrecy == SECRET)
         text_add(text, "***");
     else if (string_equals(type, "NoneType"))
@@ -213,9 +212,8 @@ static void add_value(struct text *text, struct heap heap, enum secrecy secrecy,
         text_add(text, heap_number(heap, object) ? "True" : "False");
     else if (string_equals(type, "int"))
         add_integer(text, heap, object);
-    else if (string_equals(type, "float") &&
-             memory_read(heap.memory, object_fields(heap, object), &real, sizeof(real)))
-        text_format(text, "%.15g", real);
+    else if (string_equals(type, "float"))
+        text_format(text, "%.15g", object_real(heap, object));
     else if (string_equals(type, "str"))
         add_string(text, heap, secrecy, object);
     else if (depth < MAX_DEPTH && string_matches(type, "list|tuple"))
