@@ -67,6 +67,7 @@ static const struct field task_evidence_fields[] = {
     FIELD(task_evidence, is_called_back, BOOL),
     FIELD(task_evidence, is_timed, BOOL),
     FIELD(task_evidence, sleep_ms, U64),
+    FIELD(task_evidence, children, LIST, .schema = &id_schema),
     FIELD(task_evidence, releasers, LIST, .schema = &id_schema),
     FIELD(task_evidence, sharers, LIST, .schema = &id_schema),
     FIELD(task_evidence, threads, LIST, .schema = &id_schema),

@@ -100,7 +100,8 @@ struct task_evidence {
     bool is_called_back; /* by a server or a runtime that leaves no frame */
     bool is_timed;
     uint64_t sleep_ms; /* that it has asked for */
-    id_list releasers; /* hold the lock, are joined, or name the object and the call to end this */
+    id_list children;  /* that it joins, or has in an open task group */
+    id_list releasers; /* hold the lock, or name the object and the call to end this */
     id_list sharers;   /* only functions that they call name those */
     id_list threads;   /* that do either, by tid */
 };

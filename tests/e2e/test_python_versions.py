@@ -91,6 +91,18 @@ def test_tasks_equal_those_of_asyncio(python, written_in, jobs, mlmon, workdir):
     pythons.assert_matches_all_tasks(pythons.dump(mlmon, job.pid), workdir)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("case, cause", [("hang-collector-died", "task-died"),
+                                         ("hang-engine-drops-request", "request-unanswered"),
+                                         ("hang-asyncio-semaphore-nested", "task-cycle")])
+def test_the_waits_of_tasks(python, case, cause, daemon, journal, jobs):
+    skip_before(python, jobs, 8)
+    jobs.start(python, "-B", bed.TESTS / "cases" / case / "job.py",
+               env={"MLMON_JOB": "8841", "PYTHONPATH": str(bed.TESTS / "cases/support")})
+
+    assert journal.wait_for_alarm()["MLMON_CAUSE"] == cause
+
+
 def test_locals(python, jobs, mlmon):
     skip_before(python, jobs, 7)
     job = jobs.start(python, "variables.py").ready()

@@ -1,5 +1,6 @@
 """asyncio's tasks in dumps and in reports. test_python_versions.py has them on each version."""
 import re
+import signal
 
 import pytest
 
@@ -25,6 +26,19 @@ async def fetch_shard():
     print("READY", flush=True)
     await reader.read(1)
 asyncio.run(fetch_shard())
+"""
+
+
+FEEDER_DIES = """
+import asyncio, signal, serving
+class Engine(serving.Engine):
+    async def collect_outputs(self):
+        asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, self.answer_all)
+        await self.reader.readline()
+        self.waiting.pop("unknown").set_result(None)
+    def answer_all(self):
+        self.waiting.popitem()[1].set_result(None)
+asyncio.run(Engine(bool).serve("one"))
 """
 
 
@@ -74,3 +88,15 @@ def test_a_report_on_a_loop_leads_with_its_task(daemon, journal, jobs, mlmon):
     hang = journal.wait_for("hang", job.pid)
     assert hang.report["look"].startswith("a task at fetch_shard (<string>:8) > ")
     assert 'Task "Task-1"\n' in mlmon("show", hang["MLMON_ID"]).stdout
+
+
+def test_health_checks_do_not_close_an_alarm_on_tasks(daemon, journal, jobs, workdir):
+    (workdir / "job.py").write_text(FEEDER_DIES)
+    job = jobs.start(bed.PYTHON, "-B", "job.py",
+                     env={"PYTHONPATH": str(bed.TESTS / "cases/support")})
+    hang = journal.wait_for("hang", job.pid)
+
+    daemon.settle(rounds=2)
+    assert hang["MLMON_CAUSE"] == "task-died" and journal.incidents("recovered") == []
+    job.signal(signal.SIGUSR1)
+    assert journal.wait_for("recovered", job.pid)["MLMON_HANG_ID"] == hang["MLMON_ID"]

@@ -44,7 +44,15 @@ static const char *const type_names[] = {"_asyncio.Task",
                                          "set",
                                          "TaskGroup",
                                          "_GatheringFuture",
-                                         "Timeout"};
+                                         "Timeout",
+                                         "traceback",
+                                         "_cython_3.coroutine",
+                                         "_asyncio.FutureIter",
+                                         "_asyncio.Future",
+                                         "Event",
+                                         "Semaphore",
+                                         "_AsyncGeneratorContextManager",
+                                         "module"};
 
 struct script {
     struct cursor rest;
@@ -105,7 +113,8 @@ static uint64_t take_object(struct script *script)
 /* It has two variables, and awaits the object on top of its stack. */
 static uint64_t add_coroutine(struct script *script, uint64_t awaited)
 {
-    static const char *const names[] = {"serve", "Lock.acquire", "wait_for", "Condition.wait"};
+    static const char *const names[] = {"serve",          "Lock.acquire", "wait_for",
+                                        "Condition.wait", "Queue.get",    "_wait"};
     const struct python_layout *layout = script->layout;
     const uint64_t choice = take(script, 1) % ARRAY_SIZE(names);
     const uint64_t code =
@@ -212,6 +221,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fake_python_allocate(fake, SMALLEST_PAGE);
 
     fake->snapshot.wants_locals = true;
+    fake->snapshot.wants_evidence = choice & 16;
     AUTO(python_closep) struct python *python = fake_python_attach(fake);
     check_objects(&script, python);
     check_tasks(&script, python);

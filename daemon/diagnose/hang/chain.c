@@ -365,6 +365,13 @@ static void weigh_neighbour(struct walk *walk, const struct job_thread *thread)
         chain->timed = thread;
 }
 
+/* The call of an async actor that sleeps, or waits with a timeout. */
+static bool will_soon_go_on(const struct job_task *task)
+{
+    return task->is_request && stack_innermost_python(&task->group->coroutines, true) &&
+           (task->evidence->is_timed || task->evidence->state == TASK_SLEEPS);
+}
+
 /* The scans show most work. Only a stack tells a spin from a poll, or a task from a heartbeat, and
  * the second can wait until a report is due. */
 static void look_around(struct walk *walk)
@@ -378,6 +385,9 @@ static void look_around(struct walk *walk)
             continue;
         VEC_FOREACH(thread, &process->threads)
             weigh_neighbour(walk, thread);
+        VEC_FOREACH(task, &process->tasks)
+            if (!chain->timed && walk->awaits_task && will_soon_go_on(task))
+                chain->timed = task->loop;
         const bool will_be_read = can_be_read(graph, process);
         if (!process->main && !(will_be_read && scanned->has_spinner))
             count_progress(chain, scanned->busy_age_ms, process, NULL);

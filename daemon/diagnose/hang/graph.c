@@ -52,6 +52,13 @@ const struct loss *graph_find_loss(const struct graph *graph, const struct job_t
     return latest;
 }
 
+bool graph_has_lost_feeder(const struct graph *graph, const struct job_thread *waiter)
+{
+    const struct loss *loss = graph_find_loss(graph, waiter, true);
+    return loss && loss->exception && string_matches(waiter->evidence->object, "*.get|Event.*") &&
+           loss->age_ms + SAME_MOMENT_MS >= waiter->evidence->progress_age_ms;
+}
+
 static enum wait_kind kind_of(const struct thread *thread)
 {
     const struct channel *channel = thread->evidence.channels.items;
@@ -97,7 +104,8 @@ static bool runs_program(const struct job_thread *thread)
 
 static void add_tasks(struct job_process *process, struct stack_matcher *matcher)
 {
-    VEC_FOREACH(group, &process->report->tasks) {
+    for (size_t i = 0; i < MIN(process->report->tasks.count, MAX_TASK_GROUPS); i++) {
+        const struct task_group *group = &process->report->tasks.items[i];
         const struct task_evidence *evidence = &group->evidence;
         struct pattern_match matches[ROLE_COUNT];
         stack_matcher_match(matcher, process->report, &group->coroutines, matches);
@@ -108,6 +116,13 @@ static void add_tasks(struct job_process *process, struct stack_matcher *matcher
                                   (matches[ROLE_REQUEST].pattern || evidence->is_called_back),
                               matches[ROLE_IDLE].pattern || evidence->state == TASK_AWAITS_CLIENT});
     }
+    /* Starlette streams a response from a child, while the request's own task watches the client.
+     */
+    VEC_FOREACH(task, &process->tasks)
+        VEC_FOREACH(child, &task->evidence->children)
+            if (task->is_request && task->is_idle && child->id < process->tasks.count)
+                process->tasks.items[child->id].is_request =
+                    !process->tasks.items[child->id].group->exception;
 }
 
 static void link_processes(struct graph *graph)

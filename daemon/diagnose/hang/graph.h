@@ -78,6 +78,9 @@ bool process_descends(const struct job_process *process, const struct job_proces
 const struct loss *graph_find_loss(const struct graph *graph, const struct job_thread *waiter,
                                    bool is_thread);
 
+/* Whether a thread died of an exception just as this one began to wait on a queue or an event. */
+bool graph_has_lost_feeder(const struct graph *graph, const struct job_thread *waiter);
+
 /* Of the group that it is late for or waits in, or else the shortest of all its groups; 0 if none
  * is known. */
 uint64_t process_timeout(const struct job_process *process);

@@ -116,11 +116,8 @@ static bool is_foreground(const struct judge *judge, const struct job_thread *th
         return is_member && thread_blocks_its_loop(thread) && thread_has_role(thread, ROLE_REQUEST);
     if (!thread_is_main(thread))
         return thread_blocks_its_loop(thread);
-    /* A pool's worker leads a job only once its parent has died. Nor does a server's worker owe
-     * anything while no request waits. */
-    if (thread_is_idle_worker(thread) ||
-        (server_is_idle(&judge->server) && process->is_rank && !thread_waits_for_ranks(thread) &&
-         !thread_has_role(thread, ROLE_GPU) && releasers_of(graph, thread)->until >= UNTIL_UNKNOWN))
+    /* A pool's worker leads a job only once its parent has died. */
+    if (thread_is_idle_worker(thread) || server_has_idle_rank(&judge->server, thread))
         return false;
     return process->is_rank ||
            !(releasers_of(graph, thread)->until == UNTIL_FOUND && has_ranks_below(graph, process));
@@ -193,6 +190,11 @@ static void propose_in_time(struct judge *judge, struct candidate candidate)
     finding_clear(&candidate.finding);
 }
 
+static bool is_between_tasks(const struct graph *graph, const struct job_thread *thread)
+{
+    return thread_awaits_input(thread) && !graph_has_lost_feeder(graph, thread);
+}
+
 /* An engine is no part of the foreground, so only an alarm on it counts. */
 static void judge_chain(struct judge *judge, const struct job_thread *first, enum standing standing,
                         bool is_engine)
@@ -223,8 +225,8 @@ static void judge_chain(struct judge *judge, const struct job_thread *first, enu
                                    : judge->others_explained++ >= MAX_OTHERS_EXPLAINED))
         return;
 
-    if (is_engine && thread_awaits_input(chain.end->thread) && !link_has_dropped_step(chain.end) &&
-        chain.kind != CHAIN_COMPLETE)
+    if (is_engine && is_between_tasks(graph, chain.end->thread) &&
+        !link_has_dropped_step(chain.end) && chain.kind != CHAIN_COMPLETE)
         return;
     AUTO(finding_clear) struct finding finding = finding_of_chain(graph, &chain);
     if (is_engine)
@@ -290,11 +292,11 @@ static void judge_engines(struct judge *judge)
         server->calls.count && !server->has_way_out ? IS_ASKED : IN_FOREGROUND;
     size_t count = 0;
     VEC_FOREACH(engine, &server->engines)
-        if (!thread_awaits_input(*engine) && count++ < MAX_OTHER_CHAINS)
+        if (!is_between_tasks(judge->graph, *engine) && count++ < MAX_OTHER_CHAINS)
             judge_chain(judge, *engine, standing, true);
     VEC_FOREACH(call, &server->calls)
         if (!call->task && call->is_request && !thread_blocks_its_loop(call->thread))
-            judge_chain(judge, call->thread, IN_FOREGROUND, true);
+            judge_chain(judge, call->thread, standing, true);
 }
 
 static void judge_chains(struct judge *judge)

@@ -117,7 +117,7 @@ static struct decision look_up(const struct graph *graph, const struct chain *ch
         return note_after(stall_after_ms, "the node of rank 0 speaks for the job");
     if (!has_cause && may_have_returned(chain->end))
         return note_after(after_ms, "without a watchpoint, the GPU's calls may be returning");
-    if (!has_cause && is_plain_service(graph, first))
+    if (!has_cause && !chain->links.items->is_asked && is_plain_service(graph, first))
         return note_after(after_ms, "a server's slow request is its client's to give up on");
     if (!policy_stake(graph) && !is_lost && !(has_cause && finding->weight >= WEIGHT_CYCLE))
         return note_after(after_ms, "the chain is open, and nothing is at stake");

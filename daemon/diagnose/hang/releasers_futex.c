@@ -109,11 +109,12 @@ static enum until search_python(const struct search *search)
     const bool is_task = search->found->list.count && thread_has_role(waiter, ROLE_TASK);
     const bool has_lost_child = graph_find_loss(search->graph, waiter, false);
     const bool has_lost_thread = graph_find_loss(search->graph, waiter, true);
+    const bool has_lost_feeder = graph_has_lost_feeder(search->graph, waiter);
     VEC_FOREACH(thread, &process->threads) {
         /* A server's threads come and go with its clients. */
         const bool explains =
             thread_is_listening(thread)
-                ? has_lost_child && !waits_for_work(waiter)
+                ? (has_lost_child && !waits_for_work(waiter)) || has_lost_feeder
                 : has_lost_child || (has_lost_thread && !awaits(waiter, "Future.*"));
         add_thread(search, thread,
                    strength_by_sharing(thread, waiter, !has_releaser && !explains && !is_task));

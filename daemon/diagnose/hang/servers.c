@@ -38,13 +38,14 @@ static bool leads_to_member(const struct graph *graph, const struct channel *cha
 }
 
 /* What Python's own threads have accepted are the clients. A library's are its peers. */
-static bool has_way_out(const struct graph *graph, const struct job_process *process)
+static bool has_connection(const struct graph *graph, const struct job_process *process,
+                           bool counts_members)
 {
     VEC_FOREACH(thread, &process->threads)
         VEC_FOREACH(channel, &thread->evidence->channels)
             if ((channel->kind == CHANNEL_CLIENT ||
                  (channel->kind == CHANNEL_ACCEPTED && !thread->has_python)) &&
-                !leads_to_member(graph, channel))
+                (counts_members || !leads_to_member(graph, channel)))
                 return true;
     return false;
 }
@@ -74,7 +75,8 @@ static void add_call(struct server *server, struct waiting_call call)
 static void add_calls(struct server *server, const struct job_process *process)
 {
     const bool is_script = process->scanned->pid == server->graph->seen->root_pid &&
-                           !process_is_server(process) && !has_way_out(server->graph, process);
+                           !process_is_server(process) &&
+                           !has_connection(server->graph, process, false);
     VEC_FOREACH(thread, &process->threads)
         if (thread_has_role(thread, ROLE_REQUEST) && !thread_is_listening(thread))
             add_call(server, (struct waiting_call){thread, NULL, true});
@@ -119,7 +121,8 @@ static bool is_engine(const struct server *server, const struct job_process *pro
         VEC_FOREACH(channel, &thread->evidence->channels) {
             if (!leads_to_front(server, channel))
                 continue;
-            if (thread->has_python && channel->kind == CHANNEL_CLIENT)
+            if (channel->kind == CHANNEL_CLIENT &&
+                !string_starts_with(thread->thread->name, "ZMQbg"))
                 return false;
             is_tied = true;
         }
@@ -166,7 +169,7 @@ void server_find(const struct graph *graph, struct server *server)
             !(server->calls.count || (scanned->has_own_gpu && !scanned->is_foreground)))
             continue;
         if (is_front(server, process)) {
-            server->has_way_out |= has_way_out(graph, process);
+            server->has_way_out |= has_connection(graph, process, false);
             add_pool_threads(server, process);
         } else if (process->main && is_engine(server, process)) {
             VEC_PUSH(&server->engines, process->main);
@@ -197,12 +200,16 @@ bool server_has_new_process(const struct server *server)
     return false;
 }
 
-bool server_is_idle(const struct server *server)
+bool server_has_idle_rank(const struct server *server, const struct job_thread *thread)
 {
-    const struct job_process *root =
-        graph_find_process(server->graph, server->graph->seen->root_pid);
-    return root && root->main && !root->is_rank && !server->calls.count &&
-           thread_has_channel(root->main, CHANNEL_SOURCE);
+    const struct graph *graph = server->graph;
+    const struct job_process *root = graph_find_process(graph, graph->seen->root_pid);
+    if (!root || !root->main || root->is_rank || !thread->process->is_rank ||
+        !thread_has_channel(root->main, CHANNEL_SOURCE) || thread_waits_for_ranks(thread) ||
+        thread_has_role(thread, ROLE_GPU))
+        return false;
+    return thread_awaits_input(thread) ||
+           (!server->calls.count && releasers_of(graph, thread)->until >= UNTIL_UNKNOWN);
 }
 
 static char *place_of(const struct waiting_call *call)
@@ -315,14 +322,25 @@ static struct finding finding_of_call(const struct inquiry *inquiry, enum weight
                             inquiry->chain.outside, text_take(why), next);
 }
 
+/* The front has started it, or one launcher has started both. */
+static bool may_be_engine(const struct inquiry *inquiry, const struct loss *loss)
+{
+    const struct job_process *front = inquiry->call->thread->process;
+    const struct job_process *parent = graph_find_process(inquiry->server->graph, loss->pid);
+    return parent && !loss->is_thread &&
+           (process_descends(parent, front) ||
+            (parent == front->parent && process_is_server(front)));
+}
+
 /* A script's child that has finished may have done just what it was started for. */
 static const struct loss *find_lost_engine(const struct inquiry *inquiry)
 {
     const struct observation *seen = inquiry->server->graph->seen;
     const struct loss *latest = NULL;
     VEC_FOREACH(loss, &seen->losses)
-        latest = loss->is_thread ? latest : loss;
-    if (!latest && seen->finished.id && inquiry->call->is_request && !inquiry->has_engine_process)
+        latest = may_be_engine(inquiry, loss) ? loss : latest;
+    if (!latest && may_be_engine(inquiry, &seen->finished) && inquiry->call->is_request &&
+        !inquiry->has_engine_process)
         return &seen->finished;
     return latest && (!inquiry->has_engine_process ||
                       latest->age_ms <= inquiry->unanswered_ms + LOST_CHILD_REACH_MS)
@@ -335,7 +353,8 @@ static struct call_verdict find_engine_gone(const struct inquiry *inquiry)
     const struct loss *loss = find_lost_engine(inquiry);
     const bool is_last = !inquiry->has_engine_process;
     if (!loss || inquiry->busy_engine || inquiry->server->has_way_out || !awaits_outside(inquiry) ||
-        !(is_last || inquiry->unanswered_ms))
+        (is_last ? has_connection(inquiry->server->graph, inquiry->call->thread->process, true)
+                 : !inquiry->unanswered_ms))
         return (struct call_verdict){0};
     struct text why = {0};
     tell_requests(&why, inquiry->server, inquiry->call);
@@ -369,6 +388,23 @@ static const struct thread_exception *find_logged(const struct inquiry *inquiry,
     return latest;
 }
 
+/* One kind of request waits for another, which waits for a client: most likely for the one that is
+ * still waiting for the first. Requests of one kind may well queue behind each other. */
+static bool waits_behind_other_handler(const struct job_task *first)
+{
+    AUTO(task_chain_clear) struct task_chain chain;
+    task_chain_follow(first, true, &chain);
+    if (!chain.has_unknown || chain.goes_on || chain.outside || chain.threads.count ||
+        chain.is_timed)
+        return false;
+    VEC_FOREACH(link, &chain.links)
+        if (link->from && link->from->evidence->state == TASK_AWAITS_OBJECT &&
+            link->task->is_request &&
+            !string_same(task_function(link->task), task_function(link->from)))
+            return true;
+    return false;
+}
+
 /* A long poll looks the same, so an alarm needs more than the wait. */
 static struct call_verdict find_unanswered(const struct inquiry *inquiry)
 {
@@ -378,10 +414,11 @@ static struct call_verdict find_unanswered(const struct inquiry *inquiry)
     const struct job_task *handler = task_chain_handler(chain);
     const struct job_thread *engine = inquiry->busy_engine ?: inquiry->idle_engine;
     const struct thread_exception *logged = find_logged(inquiry, inquiry->unanswered_ms);
-    const bool is_lost = chain->parked || (!inquiry->busy_engine && !inquiry->server->has_way_out &&
-                                           (logged || chain->dead.task ||
-                                            (awaits_outside(inquiry) && inquiry->idle_engine &&
-                                             !chain->goes_on && !handler->evidence->is_timed)));
+    const bool is_lost = chain->parked || waits_behind_other_handler(inquiry->call->task) ||
+                         (!inquiry->busy_engine && !inquiry->server->has_way_out &&
+                          (logged || chain->dead.task ||
+                           (awaits_outside(inquiry) && inquiry->idle_engine && !chain->goes_on &&
+                            !handler->evidence->is_timed)));
     if (handler->evidence->sleep_ms > inquiry->unanswered_ms ||
         (handler->evidence->is_timed && !is_lost && !inquiry->busy_engine))
         return (struct call_verdict){0};

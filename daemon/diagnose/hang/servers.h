@@ -30,8 +30,8 @@ bool process_is_server(const struct job_process *process);
 /* One that has started since it last lost any. */
 bool server_has_new_process(const struct server *server);
 
-/* Its first process listens, and has no request. */
-bool server_is_idle(const struct server *server);
+/* Whether it is a rank below a server, and only waits or polls for its next command. */
+bool server_has_idle_rank(const struct server *server, const struct job_thread *thread);
 
 /* Adds the waiting calls to the finding on an engine. */
 void server_tell_calls(const struct server *server, struct finding *finding);

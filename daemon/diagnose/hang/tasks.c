@@ -17,7 +17,7 @@ struct walk {
 
 static const struct job_task *task_at(const struct job_process *process, uint64_t index)
 {
-    return index < MIN(process->tasks.count, MAX_TASK_GROUPS) ? &process->tasks.items[index] : NULL;
+    return index < process->tasks.count ? &process->tasks.items[index] : NULL;
 }
 
 static const struct frame *entry_of(const struct job_task *task)
@@ -63,6 +63,9 @@ static bool follow_releasers(struct walk *walk, const struct job_task *task)
 {
     const struct task_evidence *evidence = task->evidence;
     bool has_releaser = false;
+    VEC_FOREACH(id, &evidence->children)
+        if (evidence->state == TASK_JOINS || evidence->state == TASK_AWAITS_OUTSIDE)
+            has_releaser |= reach(walk, task_at(walk->process, id->id), task);
     VEC_FOREACH(id, &evidence->releasers)
         has_releaser |= reach(walk, task_at(walk->process, id->id), task);
     VEC_FOREACH(id, &evidence->sharers) {
@@ -95,7 +98,7 @@ static void visit(struct walk *walk, const struct job_task *task)
     chain->has_unknown |= (state == TASK_AWAITS_OBJECT || state == TASK_JOINS) && !has_releaser;
     if (state == TASK_IS_PARKED)
         chain->parked = chain->parked ?: task;
-    if (state == TASK_AWAITS_OUTSIDE && (!has_releaser || !task->evidence->sharers.count))
+    if (state == TASK_AWAITS_OUTSIDE)
         chain->outside = chain->outside ?: task;
 }
 
@@ -130,8 +133,13 @@ char *task_place(const struct job_task *task)
     const struct frame *frame = stack_innermost_python(whole, true);
     VEC_FOREACH(each, &whole->frames)
         frame = frame ?: frame_is_standard_python(each) ? NULL : each;
-    return stack_look(frame ? &(struct stack){{(struct frame *)frame, 1}} : whole)
-               ?: string_copy("an unknown place");
+    /* A helper's line alone does not show which handler has called it. */
+    AUTO_FREE char *place = stack_look(frame ? &(struct stack){{(struct frame *)frame, 1}} : whole);
+    const char *function = task_function(task);
+    if (!frame || !frame_is_own_python(frame) || !function ||
+        string_equals(frame->function, function))
+        return TAKE(place) ?: string_copy("an unknown place");
+    return string_format("%s > %s", function, place);
 }
 
 static const char *name_of(const struct job_task *task)
@@ -139,13 +147,20 @@ static const char *name_of(const struct job_task *task)
     return task->group->names.count ? task->group->names.items[0] : "?";
 }
 
+const char *task_function(const struct job_task *task)
+{
+    const struct frame *own = NULL;
+    VEC_FOREACH(frame, &task->group->coroutines.frames)
+        own = frame_is_own_python(frame) ? frame : own;
+    own = own ?: entry_of(task);
+    return own ? own->function : NULL;
+}
+
 static void tell_task(struct text *text, const struct job_task *task)
 {
-    const struct frame *own =
-        stack_innermost_python(&task->group->coroutines, true) ?: entry_of(task);
     text_format(text, "task \"%s\"", name_of(task));
-    if (own && own->function)
-        text_format(text, " (%s)", own->function);
+    if (task_function(task))
+        text_format(text, " (%s)", task_function(task));
 }
 
 void tell_task_doing(struct text *text, const struct job_task *task)

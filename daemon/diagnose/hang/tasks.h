@@ -33,6 +33,9 @@ struct finding find_task_cycle(const struct job_task *first);
 /* The task of the chain that is in the job's own code, or else furthest from the framework. */
 const struct job_task *task_chain_handler(const struct task_chain *chain);
 
+/* The outermost of the job's own, or else the one that it started in. May be NULL. */
+const char *task_function(const struct job_task *task);
+
 /* "generate (server.py:12)" */
 char *task_place(const struct job_task *task);
 

@@ -53,7 +53,7 @@ static bool is_believable(const struct process *report, const struct watched_pro
     VEC_FOREACH(group, &report->tasks) {
         const struct task_evidence *evidence = &group->evidence;
         if (MAX(MAX(evidence->releasers.count, evidence->sharers.count),
-                MAX(evidence->threads.count, report->tasks.count)) > MAX_TASK_GROUPS)
+                MAX(evidence->threads.count, evidence->children.count)) > MAX_TASK_GROUPS)
             return false;
     }
     VEC_FOREACH(thread, &report->threads) {
@@ -62,7 +62,8 @@ static bool is_believable(const struct process *report, const struct watched_pro
                 MAX(evidence->releasers.count, evidence->sharers.count)) > MAX_LIST_IN_THREAD)
             return false;
     }
-    return report->threads.count <= 2 * watched->threads.count + NEW_THREADS_ALLOWED;
+    return report->tasks.count <= MAX_TASK_GROUPS &&
+           report->threads.count <= 2 * watched->threads.count + NEW_THREADS_ALLOWED;
 }
 
 static void add_report(struct look *look, struct reading *reading, bool has_channels, uint64_t now)

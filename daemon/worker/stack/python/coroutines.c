@@ -119,8 +119,8 @@ struct python_frames awaits_frames(struct heap heap, const struct awaits *awaits
 {
     struct python_frames frames = {0};
     suspended_list managers = awaits_managers(heap, awaits);
-    VEC_FOREACH(call, &awaits->list)
-        VEC_PUSH(&frames.list, call->frame);
+    for (size_t i = awaits->list.count; i-- > 0;)
+        VEC_PUSH(&frames.list, awaits->list.items[i].frame);
     VEC_FOREACH(manager, &managers)
         VEC_PUSH(&frames.list, manager->frame);
     VEC_FREE(&managers);

@@ -35,7 +35,7 @@ void awaits_clear(struct awaits *awaits);
  * The caller frees the list. */
 suspended_list awaits_managers(struct heap heap, const struct awaits *awaits);
 
-/* The frames of both. */
+/* The frames of both, innermost first. */
 struct python_frames awaits_frames(struct heap heap, const struct awaits *awaits);
 
 /* Whether nothing else refers to the event or the future at the end. */

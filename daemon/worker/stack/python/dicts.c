@@ -5,7 +5,6 @@
 #define WORD 8ULL
 #define MAX_ENTRIES 65536
 #define DIGIT_BITS 30
-#define TYPE_DICT_OFFSET 288
 
 /* From 3.13, an array of values starts with its capacity, size, and two flags. */
 #define VALUES_HEADER_SIZE WORD
@@ -98,10 +97,11 @@ static struct entries entries_of_instance(struct heap heap, uint64_t instance)
 {
     const struct python_layout *layout = heap.layout;
     const uint64_t type = heap_word(heap, instance + layout->object_type);
-    /* In 3.11 a subclass of a future still has its dict as a field. */
-    const uint64_t field = layout->type_dict_offset ?: TYPE_DICT_OFFSET;
-    const int64_t offset = (int64_t)heap_word(heap, type + field);
-    if (layout->type_dict_offset || (layout->version == PYTHON_VERSION(3, 11) && offset > 0))
+    /* Up to 3.12 a future, with its subclasses, has its dict as a field. A type has that offset
+     * three words after its own dict. */
+    const int64_t offset =
+        (int64_t)heap_word(heap, type + (layout->type_dict_offset ?: layout->type_dict + 3 * WORD));
+    if (layout->type_dict_offset || offset > 0)
         return entries_of_dict(heap, heap_word(heap, instance + offset));
 
     const uint64_t dict = heap_word(heap, instance - (layout->is_free_threaded ? 1 : 3) * WORD);

@@ -12,6 +12,7 @@
 #define NAMED_DEPTH 4
 #define CALLED_DEPTH 8
 #define CALL_ROUNDS 4
+#define LIBRARY_FRAMES 4
 
 /* Py_TPFLAGS_*, which are part of the stable ABI, but for the first. */
 enum {
@@ -250,16 +251,16 @@ static void add_array(struct search *search, uint64_t first, uint64_t count, str
         add(search, heap_word(search->heap, first + i * WORD), from);
 }
 
-static bool is_standard(struct heap heap, uint64_t code)
+static char *file_of(struct heap heap, uint64_t code)
 {
-    AUTO_FREE char *file = heap_string(heap, heap_word(heap, code + heap.layout->code_file));
-    return python_file_is_standard(file);
+    return heap_string(heap, heap_word(heap, code + heap.layout->code_file));
 }
 
 /* The standard library's globals lead to everything, and hold no job's queue. */
 static void add_globals(struct search *search, uint64_t code, uint64_t globals, struct step from)
 {
-    if (is_standard(search->heap, code))
+    AUTO_FREE char *file = file_of(search->heap, code);
+    if (python_file_is_standard(file))
         return;
     add_names(search, from.names);
     add_dict(search, globals, true, from);
@@ -330,7 +331,8 @@ static void follow(struct search *search, struct step step)
         add_dict(search, heap_word(heap, object_fields(heap, object)), true, step);
     else if (string_equals(type, "function") && (!search->only_by_name || search->calls))
         follow_function(search, step);
-    else if (!string_matches(type, "function|frame|traceback|code|generator|coroutine"))
+    else if (!string_matches(type, "function|frame|traceback|code|generator|coroutine") &&
+             !(search->calls && string_ends_with(type, "Task")))
         follow_instance(search, step);
 }
 
@@ -363,21 +365,42 @@ void reach_by_name(struct heap heap, const struct python_frame *frame, bool with
     finish(&search);
 }
 
+/* A framework's frames lead to every handler that it has. So only the job's own count, or else the
+ * first few. */
+static id_list choose_frames(struct heap heap, const struct python_frames *frames)
+{
+    id_list own = {0}, others = {0};
+    for (size_t i = 0; i < frames->list.count; i++) {
+        AUTO_FREE char *file = file_of(heap, frames->list.items[i].code);
+        if (python_file_is_own(file))
+            VEC_PUSH(&own, (struct id){i});
+        else if (!python_file_is_standard(file) && others.count < LIBRARY_FRAMES)
+            VEC_PUSH(&others, (struct id){i});
+    }
+    if (!own.count)
+        SWAP(own, others);
+    VEC_FREE(&others);
+    return own;
+}
+
 /* A method's names apply to an object that was met before the method, so it takes several rounds.
  */
 void reach_by_calls(struct heap heap, const struct python_frames *frames, struct calls *calls)
 {
-    memset(&calls->names, 0, sizeof(calls->names));
+    id_list chosen = choose_frames(heap, frames);
     size_t known = SIZE_MAX;
-    for (int round = 0; round < CALL_ROUNDS && calls->names.count != known; round++) {
+    memset(&calls->names, 0, sizeof(calls->names));
+    calls->objects.is_cut = false;
+    for (int round = 0;
+         round < CALL_ROUNDS && calls->names.count != known && !calls->objects.is_cut; round++) {
         struct search search = {heap, &calls->objects, true, calls};
         known = calls->names.count;
         memset(&calls->objects, 0, sizeof(calls->objects));
-        VEC_FOREACH(frame, &frames->list)
-            if (!is_standard(heap, frame->code))
-                add_frame(&search, frame, false);
+        VEC_FOREACH(index, &chosen)
+            add_frame(&search, &frames->list.items[index->id], false);
         finish(&search);
     }
+    VEC_FREE(&chosen);
 }
 
 void reach_anyhow(struct heap heap, const struct python_frames *frames, struct reach *reach)

@@ -136,8 +136,8 @@ static void add_views(struct views *views, struct process *process)
         view->task = view->task ?: &reading->tasks.items[i];
         view->evidence->is_timed &= wait->is_timed;
         FOREACH_WITH_KEY(child, &reading->waits.children, i)
-            if (wait->joins && reading->waits.each[child->task].group != NOBODY_KNOWN)
-                id_list_add(&view->evidence->releasers, reading->waits.each[child->task].group);
+            if (reading->waits.each[child->task].group != NOBODY_KNOWN)
+                id_list_add(&view->evidence->children, reading->waits.each[child->task].group);
     }
     VEC_FOREACH(view, &views->list)
         describe(views, view);

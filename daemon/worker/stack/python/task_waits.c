@@ -41,9 +41,11 @@ static uint64_t lock_of(struct heap heap, uint64_t object)
 
 static bool has_deadline(struct heap heap, uint64_t scope)
 {
-    const uint64_t when = instance_find_attribute(heap, scope, "_when")
-                              ?: instance_find_attribute(heap, scope, "_deadline");
-    return !object_is(heap, when, "NoneType") && !isinf(object_real(heap, when));
+    /* AnyIO's scope has slots, of which only the deadline is a float. */
+    const uint64_t when = object_is(heap, scope, "Timeout")
+                              ? instance_find_attribute(heap, scope, "_when")
+                              : field_of_type(heap, scope, "float") ?: instance_find_attribute(heap, scope, "_deadline");
+    return object_is(heap, when, "float|int") && !isinf(object_real(heap, when));
 }
 
 /* Returns whether it is a task, or gathers some. */
