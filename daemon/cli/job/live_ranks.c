@@ -4,21 +4,16 @@
 #include "base/log.h"
 #include "base/text.h"
 
-static int compare_seats(const struct sighting *a, const struct sighting *b)
+static int compare_seats(const void *left, const void *right)
 {
+    const struct sighting *a = left, *b = right;
     return COMPARE(a->rank_number, b->rank_number)
                ?: strcmp(string_or(a->step, ""), string_or(b->step, ""));
 }
 
-static int compare_sightings(const void *left, const void *right)
+/* One whose number another process of its step has too; or NULL. They are sorted. */
+static const struct sighting *find_double(const struct sightings *sightings)
 {
-    return compare_seats(left, right);
-}
-
-/* One whose number another process of its step has too; or NULL. Sorts them. */
-static const struct sighting *find_double(struct sightings *sightings)
-{
-    VEC_SORT(&sightings->ranks, compare_sightings);
     VEC_FOREACH(rank, &sightings->ranks)
         if (rank > sightings->ranks.items && compare_seats(rank - 1, rank) == 0 &&
             (rank[-1].pid != rank->pid || !string_equals(rank[-1].host, rank->host)))
@@ -62,6 +57,7 @@ static void forget_moving_groups(struct sightings *sightings)
 
 bool live_ranks_prepare(struct sightings *sightings, struct job_overview *job)
 {
+    VEC_SORT(&sightings->ranks, compare_seats);
     if (find_double(sightings)) {
         keep_one_run(sightings);
         VEC_PUSH(&job->remarks,

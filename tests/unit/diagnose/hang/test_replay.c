@@ -122,7 +122,8 @@ static const char *what_is_wrong(const struct observation *seen, const struct ha
                    ? NULL
                    : "a healthy job is reported";
     const bool is_note = string_equals(expected->confidence, "unproved");
-    if (change == ADDS_THREAD && !incident->cause)
+    /* A note may come before the alarm. */
+    if (change == ADDS_THREAD && (!incident->cause || (!is_note && !incident->confidence)))
         return foretells(verdict, expected->cause, is_note ? "a note" : "an alarm")
                    ? NULL
                    : "the report would never come";
