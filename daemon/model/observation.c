@@ -49,6 +49,7 @@ static const struct field observation_fields[] = {
     FIELD(observation, known, LIST, .schema = &thread_id_schema),
     FIELD(observation, has_open_alarm, BOOL),
     FIELD(observation, open_cause, STRING),
+    FIELD(observation, open_ms, U64),
     FIELD(observation, noted, LIST, .schema = &id_schema),
 };
 DEFINE_SCHEMA(observation);

@@ -56,6 +56,7 @@ struct observation {
     thread_id_list known; /* the culprits of open alarms */
     bool has_open_alarm;
     char *open_cause; /* of that, if only a look can tell when it is over */
+    uint64_t open_ms; /* for how long that hang has lasted */
     id_list noted;    /* the keys of the notes whose thread has not moved since */
 };
 

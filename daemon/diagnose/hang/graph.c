@@ -114,8 +114,13 @@ static void add_tasks(struct job_process *process, struct stack_matcher *matcher
             (struct job_task){group, evidence, process_find_job_thread(process, evidence->tid),
                               !group->exception &&
                                   (matches[ROLE_REQUEST].pattern || evidence->is_called_back),
-                              matches[ROLE_IDLE].pattern || evidence->state == TASK_AWAITS_CLIENT});
+                              matches[ROLE_IDLE].pattern || evidence->state == TASK_AWAITS_CLIENT,
+                              matches[ROLE_CHILD].pattern});
     }
+    struct pattern_match logged[ROLE_COUNT];
+    stack_matcher_match(matcher, process->report, &process->report->logged_exception.traceback,
+                        logged);
+    process->has_logged_request = logged[ROLE_REQUEST].pattern;
     /* Starlette streams a response from a child, while the request's own task watches the client.
      */
     VEC_FOREACH(task, &process->tasks)

@@ -30,11 +30,13 @@ struct job_task {
     const struct job_thread *loop; /* NULL if no thread runs theirs */
     bool is_request;
     bool is_idle; /* they wait for a client */
+    bool awaits_child;
 };
 
 struct job_process {
     const struct scanned_process *scanned;
     const struct process *report; /* NULL until it has been read; it then has no threads */
+    bool has_logged_request;      /* its logged exception has only ended a request */
     const struct job_process *parent, *first_child, *next_sibling;
     /* Or the first, if that has exited; or the one that runs the program for it, as in Ray Train.
      */

@@ -279,10 +279,9 @@ static void judge_calls(struct judge *judge)
             if (process->scanned->is_member && task->evidence->is_main && task->loop &&
                 !task->is_idle && !thread_blocks_its_loop(task->loop))
                 judge_call(judge, &(struct waiting_call){task->loop, task});
-    judge->verdict->have_tasks_recovered =
-        judge->graph->seen->open_cause && !judge->has_stuck_tasks &&
-        (server_has_new_process(server) ||
-         !string_equals(judge->graph->seen->open_cause, ENGINE_GONE));
+    judge->verdict->have_tasks_recovered = judge->graph->seen->open_cause &&
+                                           !judge->has_stuck_tasks &&
+                                           !server_is_still_broken(server);
 }
 
 static void judge_engines(struct judge *judge)

@@ -8,6 +8,7 @@
 #include "diagnose/look_line.h"
 
 #define MAX_CALLS 64
+#define ENGINE_GONE "engine-gone"
 
 bool process_is_server(const struct job_process *process)
 {
@@ -39,13 +40,13 @@ static bool leads_to_member(const struct graph *graph, const struct channel *cha
 
 /* What Python's own threads have accepted are the clients. A library's are its peers. */
 static bool has_connection(const struct graph *graph, const struct job_process *process,
-                           bool counts_members)
+                           bool to_member)
 {
     VEC_FOREACH(thread, &process->threads)
         VEC_FOREACH(channel, &thread->evidence->channels)
             if ((channel->kind == CHANNEL_CLIENT ||
                  (channel->kind == CHANNEL_ACCEPTED && !thread->has_python)) &&
-                (counts_members || !leads_to_member(graph, channel)))
+                leads_to_member(graph, channel) == to_member)
                 return true;
     return false;
 }
@@ -188,14 +189,22 @@ void server_clear(struct server *server)
     VEC_FREE(&server->unread);
 }
 
-bool server_has_new_process(const struct server *server)
+static bool has_member_younger_than(const struct graph *graph, uint64_t age_ms)
+{
+    VEC_FOREACH(process, &graph->processes)
+        if (process->scanned->is_member && process->scanned->age_ms < age_ms)
+            return true;
+    return false;
+}
+
+bool server_is_still_broken(const struct server *server)
 {
     const struct observation *seen = server->graph->seen;
-    uint64_t lost_ms = seen->finished.id ? seen->finished.age_ms : NEVER_MS;
-    VEC_FOREACH(loss, &seen->losses)
-        lost_ms = loss->is_thread ? lost_ms : MIN(lost_ms, loss->age_ms);
+    if (string_equals(seen->open_cause, ENGINE_GONE))
+        return !has_member_younger_than(server->graph, seen->open_ms);
     VEC_FOREACH(process, &server->graph->processes)
-        if (process->scanned->is_member && process->scanned->age_ms < lost_ms)
+        if (string_equals(seen->open_cause, TASK_DIED) && process->scanned->is_member &&
+            process_is_server(process) && process_has_dead_task(process))
             return true;
     return false;
 }
@@ -348,13 +357,24 @@ static const struct loss *find_lost_engine(const struct inquiry *inquiry)
                : NULL;
 }
 
+/* It may have been no engine if it has finished, if others are left, or if the answer can come from
+ * elsewhere. */
 static struct call_verdict find_engine_gone(const struct inquiry *inquiry)
 {
+    const struct graph *graph = inquiry->server->graph;
     const struct loss *loss = find_lost_engine(inquiry);
-    const bool is_last = !inquiry->has_engine_process;
-    if (!loss || inquiry->busy_engine || inquiry->server->has_way_out || !awaits_outside(inquiry) ||
-        (is_last ? has_connection(inquiry->server->graph, inquiry->call->thread->process, true)
-                 : !inquiry->unanswered_ms))
+    const bool is_last = !inquiry->has_engine_process, has_failed = loss != &graph->seen->finished;
+    if (!loss || inquiry->busy_engine || !awaits_outside(inquiry) ||
+        (is_last && (has_connection(graph, inquiry->call->thread->process, true) ||
+                     has_member_younger_than(graph, loss->age_ms))) ||
+        (inquiry->server->has_way_out &&
+         !(is_last && has_failed && loss->age_ms <= inquiry->unanswered_ms + LOST_CHILD_REACH_MS)))
+        return (struct call_verdict){0};
+    const bool is_sure = is_last && has_failed && !inquiry->server->has_way_out;
+    const uint64_t waited_ms = is_last && !inquiry->server->has_way_out
+                                   ? MIN(inquiry->silent_ms, loss->age_ms)
+                                   : inquiry->unanswered_ms;
+    if (!waited_ms)
         return (struct call_verdict){0};
     struct text why = {0};
     tell_requests(&why, inquiry->server, inquiry->call);
@@ -365,23 +385,24 @@ static struct call_verdict find_engine_gone(const struct inquiry *inquiry)
         finding_of_call(inquiry, WEIGHT_HISTORY, ENGINE_GONE, &why,
                         "restart the server, and read that process's last output. Let the health "
                         "check fail when the engine has ended."),
-        is_last ? GROUNDS_BROKEN : GROUNDS_OPEN,
-        is_last ? MIN(inquiry->silent_ms, loss->age_ms)
-                : MIN(inquiry->unanswered_ms, inquiry->quiet_ms)};
+        is_sure ? GROUNDS_BROKEN : GROUNDS_OPEN,
+        is_sure ? waited_ms : MIN(waited_ms, inquiry->quiet_ms)};
 }
 
-/* asyncio prints the error of a task that nobody has kept. */
+/* asyncio prints the error of a task that nobody has kept. It must have come as the wait began. */
 static const struct thread_exception *find_logged(const struct inquiry *inquiry, uint64_t waited_ms)
 {
+    const uint64_t reach_ms = inquiry->server->graph->seen->hang_after_ms;
     const struct thread_exception *latest = NULL;
     VEC_FOREACH(process, &inquiry->server->graph->processes) {
         if (!process->report || !process->scanned->is_member)
             continue;
-        const struct thread_exception *both[] = {&process->report->logged_exception,
-                                                 &process->report->thread_exception};
+        const struct thread_exception *both[] = {
+            process->has_logged_request ? NULL : &process->report->logged_exception,
+            &process->report->thread_exception};
         ARRAY_FOREACH(each, both)
-            if ((*each)->type &&
-                (*each)->age_ms <= waited_ms + inquiry->server->graph->seen->hang_after_ms &&
+            if (*each && (*each)->type && (*each)->age_ms <= waited_ms + reach_ms &&
+                waited_ms <= (*each)->age_ms + reach_ms &&
                 (!latest || (*each)->age_ms > latest->age_ms))
                 latest = *each;
     }
@@ -414,11 +435,12 @@ static struct call_verdict find_unanswered(const struct inquiry *inquiry)
     const struct job_task *handler = task_chain_handler(chain);
     const struct job_thread *engine = inquiry->busy_engine ?: inquiry->idle_engine;
     const struct thread_exception *logged = find_logged(inquiry, inquiry->unanswered_ms);
-    const bool is_lost = chain->parked || waits_behind_other_handler(inquiry->call->task) ||
-                         (!inquiry->busy_engine && !inquiry->server->has_way_out &&
-                          (logged || chain->dead.task ||
-                           (awaits_outside(inquiry) && inquiry->idle_engine && !chain->goes_on &&
-                            !handler->evidence->is_timed)));
+    const bool is_lost =
+        chain->parked || waits_behind_other_handler(inquiry->call->task) ||
+        (!inquiry->busy_engine && !inquiry->server->has_way_out &&
+         (chain->dead.task ||
+          (!handler->evidence->is_timed &&
+           (logged || (awaits_outside(inquiry) && inquiry->idle_engine && !chain->goes_on)))));
     if (handler->evidence->sleep_ms > inquiry->unanswered_ms ||
         (handler->evidence->is_timed && !is_lost && !inquiry->busy_engine))
         return (struct call_verdict){0};
@@ -447,21 +469,27 @@ static struct call_verdict find_unanswered(const struct inquiry *inquiry)
         inquiry, WEIGHT_SYMPTOM, "request-unanswered", &why,
         is_lost ? "restart the server; look for a path that drops a request without answering it."
                 : "if that is no long poll, find out what should have answered it.");
-    AUTO_FREE char *place = inquiry->busy_engine ? stack_look(engine->is.stack) : NULL;
+    const bool is_telling =
+        inquiry->busy_engine || (engine && engine->process == inquiry->call->thread->process);
+    AUTO_FREE char *place = is_telling ? stack_look(engine->is.stack) : NULL;
     if (place)
         string_replace(&finding.look, string_format("%s; a request at %s", place, finding.look));
     return (struct call_verdict){finding, is_lost ? GROUNDS_OPEN : GROUNDS_NONE,
                                  MIN(inquiry->unanswered_ms, inquiry->quiet_ms)};
 }
 
-/* A client or a timer may yet set what a loop's own task waits for. */
+/* A client or a timer may yet set what a loop's own task waits for. A stream that has begun may be
+ * a subscription, which later tasks will feed. */
 static struct call_verdict find_stuck_tasks(const struct inquiry *inquiry)
 {
     const struct waiting_call *call = inquiry->call;
-    struct call_verdict verdict = {find_dead_task(&inquiry->chain), GROUNDS_BROKEN,
+    if (!call->is_request && thread_is_listening(call->thread))
+        return (struct call_verdict){0};
+    struct call_verdict verdict = {find_dead_task(&inquiry->chain),
+                                   call->is_request && !inquiry->unanswered_ms ? GROUNDS_NONE
+                                                                               : GROUNDS_BROKEN,
                                    inquiry->silent_ms};
-    if (verdict.finding.cause || thread_is_in_first_timeout(call->thread) ||
-        (!call->is_request && thread_is_listening(call->thread)))
+    if (verdict.finding.cause || thread_is_in_first_timeout(call->thread))
         return verdict;
     return (struct call_verdict){find_task_cycle(call->task), GROUNDS_OPEN,
                                  MIN(inquiry->silent_ms, inquiry->quiet_ms)};

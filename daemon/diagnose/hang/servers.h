@@ -4,8 +4,6 @@
 
 #include "diagnose/hang/tasks.h"
 
-#define ENGINE_GONE "engine-gone"
-
 /* What waits for an engine: a handler's thread, a group of tasks, or a script. */
 struct waiting_call {
     const struct job_thread *thread; /* that runs it */
@@ -27,8 +25,8 @@ void server_clear(struct server *server);
 /* Whether it serves clients from Python. */
 bool process_is_server(const struct job_process *process);
 
-/* One that has started since it last lost any. */
-bool server_has_new_process(const struct server *server);
+/* Whether what the open alarm found dead still is. To have no request is no recovery. */
+bool server_is_still_broken(const struct server *server);
 
 /* Whether it is a rank below a server, and only waits or polls for its next command. */
 bool server_has_idle_rank(const struct server *server, const struct job_thread *thread);

@@ -38,6 +38,14 @@ static bool was_replaced(const struct job_process *process, const struct job_tas
     return !entry;
 }
 
+bool process_has_dead_task(const struct job_process *process)
+{
+    VEC_FOREACH(task, &process->tasks)
+        if (task->group->exception && !was_replaced(process, task))
+            return true;
+    return false;
+}
+
 /* Returns whether it is one that could act. */
 static bool reach(struct walk *walk, const struct job_task *task, const struct job_task *from)
 {
@@ -92,13 +100,14 @@ static void visit(struct walk *walk, const struct job_task *task)
     const enum task_state state = task->evidence->state;
     const bool has_releaser = follow_releasers(walk, task);
     chain->is_timed |= task->evidence->is_timed;
-    chain->goes_on |= state == TASK_IS_READY || state == TASK_SLEEPS || !task->loop;
+    chain->goes_on |=
+        state == TASK_IS_READY || state == TASK_SLEEPS || !task->loop || task->awaits_child;
     if (chain->dead.from == task && !has_releaser)
         return;
     chain->has_unknown |= (state == TASK_AWAITS_OBJECT || state == TASK_JOINS) && !has_releaser;
     if (state == TASK_IS_PARKED)
         chain->parked = chain->parked ?: task;
-    if (state == TASK_AWAITS_OUTSIDE)
+    if (state == TASK_AWAITS_OUTSIDE && !task->awaits_child)
         chain->outside = chain->outside ?: task;
 }
 
@@ -122,7 +131,7 @@ const struct job_task *task_chain_handler(const struct task_chain *chain)
 {
     const struct job_task *handler = chain->links.items->task;
     VEC_FOREACH(link, &chain->links)
-        if (link->from == handler && handler->evidence->state == TASK_JOINS)
+        if (link->from == handler && handler->evidence->state == TASK_JOINS && link->task->loop)
             handler = link->task;
     return handler;
 }
@@ -242,7 +251,7 @@ struct finding find_dead_task(const struct task_chain *chain)
     tell_task(&why, dead);
     text_format(&why, ", which would have ended that wait, has died of a %s",
                 dead->group->exception);
-    return finding_of_tasks(WEIGHT_HISTORY, "task-died", dead, waiter, text_take(&why),
+    return finding_of_tasks(WEIGHT_HISTORY, TASK_DIED, dead, waiter, text_take(&why),
                             "restart the job. asyncio prints no error of a task that is kept and "
                             "never awaited, so give that task a done callback.");
 }

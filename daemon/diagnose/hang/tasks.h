@@ -4,6 +4,8 @@
 
 #include "diagnose/hang/finding.h"
 
+#define TASK_DIED "task-died"
+
 struct task_link {
     const struct job_task *task;
     const struct job_task *from; /* NULL for the first */
@@ -16,7 +18,7 @@ struct task_chain {
     struct task_link dead;          /* a task that would have, and has ended with an exception */
     const struct job_task *outside; /* one that waits for a socket, a thread or another process */
     const struct job_task *parked;  /* one whose answer is owed, and that nothing can wake */
-    bool goes_on;                   /* one is ready or sleeps */
+    bool goes_on;                   /* one is ready, sleeps or awaits a child process */
     bool has_unknown; /* nothing that runs now would end one's wait, but a client may */
     bool is_timed;
 };
@@ -25,12 +27,16 @@ struct task_chain {
 void task_chain_follow(const struct job_task *first, bool is_wide, struct task_chain *chain);
 void task_chain_clear(struct task_chain *chain);
 
+/* One that has ended with an exception, and has not been started again. */
+bool process_has_dead_task(const struct job_process *process);
+
 /* The weight is WEIGHT_NONE if there is no such thing. */
 struct finding find_task_deadlock(const struct job_process *process);
 struct finding find_dead_task(const struct task_chain *chain);
 struct finding find_task_cycle(const struct job_task *first);
 
-/* The task of the chain that is in the job's own code, or else furthest from the framework. */
+/* The task of the chain that is in the job's own code, or else furthest from the framework. It has
+ * a loop. */
 const struct job_task *task_chain_handler(const struct task_chain *chain);
 
 /* The outermost of the job's own, or else the one that it started in. May be NULL. */

@@ -170,7 +170,7 @@ struct clients channel_map_find_clients(const struct channel_map *map, uint32_t 
         if (own->kind == END_LISTENING)
             clients.listeners += own->key;
         else if (own->silent_ticks * map->tick >= patience && kind_of(map, own) == CHANNEL_ACCEPTED)
-            clients.silent += hash_number(own->key, own->bytes);
+            clients.silent += hash_number(own->key, own->is_unanswered ? own->bytes : 0);
     }
     return clients;
 }

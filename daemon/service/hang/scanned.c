@@ -258,6 +258,7 @@ void scanned_add(const struct parts *parts, const struct watched_process *first,
         .has_open_alarm =
             open_hangs_cover(parts->open_hangs, first->job_key ?: job_key_from(first)),
         .open_cause = of_tasks ? string_copy(of_tasks->incident.cause) : NULL,
+        .open_ms = of_tasks ? (now - MIN(now, of_tasks->began_at)) / MILLISECOND : 0,
     };
     SWAP(complete.processes, seen->processes);
     SWAP(complete.noted, seen->noted);

@@ -59,7 +59,11 @@ static size_t find_places(const struct task_reading *reading, place_list *places
         wait->group = NOBODY_KNOWN;
         if (!wait->place && !exception)
             continue;
-        const uint64_t key = hash_string(hash_number(wait->place, wait->is_deadlocked), exception);
+        /* A group's evidence is that of its first task, so it must not mix loops. */
+        const uint64_t loop =
+            reading->python->snapshot->wants_evidence ? task_loop(reading->heap, task) : 0;
+        const uint64_t key =
+            hash_string(hash_number(wait->place + loop, wait->is_deadlocked), exception);
         uint32_t at = 0;
         while (at < places->count && places->items[at].key != key)
             at++;
