@@ -8,12 +8,6 @@
 #define MAX_CGROUP_DEPTH 16
 #define PAGES_PER_CHARGE 64
 
-enum {
-    MM_FILEPAGES,
-    MM_ANONPAGES,
-    MM_SHMEMPAGES = 3
-};
-
 /* The latest SIGKILL that the kernel sent from this CPU. The OOM killer sends one and then marks
  * its victim, with preemption off. */
 struct kernel_kill {
@@ -21,22 +15,6 @@ struct kernel_kill {
     struct oom_record record;
 };
 DEFINE_SCRATCH(kernel_kill)
-
-static __always_inline uint64_t resident_bytes(const struct mm_struct *mm, uint64_t kind)
-{
-    const struct mm_struct___6_1 *old = (const void *)mm;
-    uint64_t offset;
-    if (bpf_core_field_exists(old->rss_stat.count))
-        offset = bpf_core_field_offset(old->rss_stat.count) + kind * sizeof(int64_t);
-    else if (bpf_core_field_exists(mm->rss_stat))
-        offset = bpf_core_field_offset(mm->rss_stat) +
-                 kind * bpf_core_type_size(struct percpu_counter) +
-                 bpf_core_field_offset(struct percpu_counter, count);
-    else
-        return 0;
-    const int64_t pages = (int64_t)read_kernel_word((uint64_t)mm + offset);
-    return pages > 0 ? bytes_in_pages(pages) : 0;
-}
 
 /* Others may have freed a little since the charge failed. */
 static __always_inline bool is_at_limit(uint64_t usage, uint64_t limit)

@@ -107,6 +107,28 @@ static __always_inline bool is_dumpable(const struct task_struct *task)
     return (BPF_CORE_READ(mm, flags) & dumpable_bits) == TASK_DUMPABLE_OWNER;
 }
 
+enum {
+    MM_FILEPAGES,
+    MM_ANONPAGES,
+    MM_SHMEMPAGES = 3
+};
+
+static __always_inline uint64_t resident_bytes(const struct mm_struct *mm, uint64_t kind)
+{
+    const struct mm_struct___6_1 *old = (const void *)mm;
+    uint64_t offset;
+    if (bpf_core_field_exists(old->rss_stat.count))
+        offset = bpf_core_field_offset(old->rss_stat.count) + kind * sizeof(int64_t);
+    else if (bpf_core_field_exists(mm->rss_stat))
+        offset = bpf_core_field_offset(mm->rss_stat) +
+                 kind * bpf_core_type_size(struct percpu_counter) +
+                 bpf_core_field_offset(struct percpu_counter, count);
+    else
+        return 0;
+    const int64_t pages = (int64_t)read_kernel_word((uint64_t)mm + offset);
+    return pages > 0 ? bytes_in_pages(pages) : 0;
+}
+
 static __always_inline void read_process_sample(struct process_sample *sample,
                                                 const struct task_struct *task)
 {

@@ -23,6 +23,9 @@ static __always_inline void read_scan_extras(struct process_sample *sample,
     const struct file *output = file_at(task, 1), *errors = file_at(task, 2);
     sample->catches_termination = has_handler(task, SIGTERM);
     sample->stop_signal = task->jobctl; /* in its low bits */
+    const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+    sample->resident_bytes = resident_bytes(mm, MM_ANONPAGES) + resident_bytes(mm, MM_FILEPAGES) +
+                             resident_bytes(mm, MM_SHMEMPAGES);
     sample->printed_bytes =
         BPF_CORE_READ(output, f_pos) + (errors == output ? 0 : BPF_CORE_READ(errors, f_pos));
 }

@@ -16,6 +16,7 @@ static const struct {
     {"show", verb_show, "show one incident, with all of its threads"},
     {"job", verb_job, "show all ranks of a job side by side, across hosts"},
     {"dump", verb_dump, "show all threads of a live process, without stopping it"},
+    {"profile", verb_profile, "show where a live job's time goes, and which rank is late"},
     {"top", verb_top, "show the processes of the node live, worst first"},
     {"trace", verb_trace, "show the stack at each call of a function"},
     {"doctor", verb_doctor, "check what works on this node, and give remedies"},
@@ -25,9 +26,9 @@ static int print_help(void)
 {
     AUTO_TEXT struct text help = {0};
     text_add(&help, "usage: mlmon COMMAND [OPTION...]\n\n"
-                    "Explains why a job hung or crashed.\n\n");
+                    "Explains why a job hung, crashed or is slow.\n\n");
     ARRAY_FOREACH(verb, verbs)
-        text_format(&help, "  %-8s%s\n", verb->name, verb->summary);
+        text_format(&help, "  %-9s%s\n", verb->name, verb->summary);
     text_add(&help,
              "\nmlmon COMMAND --help describes a command; mlmon --version gives the version.\n");
     return cli_print(help.data);

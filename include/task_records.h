@@ -42,11 +42,12 @@ struct process_sample {
     uint8_t is_privileged; /* its user may not trace it */
     uint8_t leads_session, is_traced;
     uint8_t is_typed; /* an interactive shell has started it */
-    /* Only a scan fills in these three. */
+    /* Only a scan fills in these four. */
     uint8_t catches_termination; /* it has a handler for SIGTERM */
     uint8_t stop_signal;         /* the latest that stopped it */
     uint8_t padding[2];
     uint64_t printed_bytes; /* to stdout and stderr, where those are files */
+    uint64_t resident_bytes;
     char comm[COMM_SIZE];
 };
 

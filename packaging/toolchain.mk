@@ -23,7 +23,7 @@ BRANCH_PROTECTION_x86_64 := -fcf-protection -fstack-clash-protection
 BRANCH_PROTECTION_arm64 := -mbranch-protection=standard
 
 BUNDLED_LIBRARIES = -lbpf -ldw -lelf -lz -llzma -ljson-c -linih -lncursesw -ltinfo -liberty
-SYSTEM_LIBRARIES := -lsystemd -lseccomp -ldl
+SYSTEM_LIBRARIES := -lsystemd -lseccomp -ldl -lm
 LDLIBS = $(BUNDLED_LIBRARIES) $(SYSTEM_LIBRARIES)
 # What must be there before anything is compiled.
 TOOLCHAIN :=

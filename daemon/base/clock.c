@@ -4,7 +4,7 @@
 
 static uint64_t read_clock(clockid_t clock)
 {
-    struct timespec now;
+    struct timespec now = {0};
     clock_gettime(clock, &now);
     return now.tv_sec * SECOND + now.tv_nsec / 1000;
 }
@@ -22,4 +22,10 @@ uint64_t clock_realtime(void)
 uint64_t clock_cpu(void)
 {
     return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+uint64_t clock_cpu_of(pid_t pid)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #define MILLISECOND 1000ULL
 #define SECOND (1000 * MILLISECOND)
@@ -14,3 +15,5 @@ uint64_t clock_monotonic(void);
 uint64_t clock_realtime(void);
 /* The CPU time of the calling thread. */
 uint64_t clock_cpu(void);
+/* That of another process, or 0. */
+uint64_t clock_cpu_of(pid_t pid);

@@ -17,6 +17,7 @@ int verb_list(int argc, char **argv);
 int verb_show(int argc, char **argv);
 int verb_job(int argc, char **argv);
 int verb_dump(int argc, char **argv);
+int verb_profile(int argc, char **argv);
 int verb_doctor(int argc, char **argv);
 int verb_top(int argc, char **argv);
 int verb_trace(int argc, char **argv);

@@ -28,7 +28,7 @@ static int serve(const char *path, int lifeline)
         log_warning("%s", error);
     /* Looking at a node should not slow its system calls. */
     config.watch_exceptions = config.watch_exits = config.watch_loads = config.quote_stderr =
-        config.watch_kernel_log = false;
+        config.watch_kernel_log = config.sample_jobs = false;
     const struct service_options options = {.target = SINK_NOWHERE, .socket_path = path};
     AUTO(service_closep) struct service *service = NULL;
     if (service_open(&options, &config, &service) < 0)

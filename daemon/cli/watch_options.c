@@ -22,6 +22,7 @@ static const struct key_flag {
     {"--no-dlopen", "dlopen", "no"},
     {"--no-exceptions", "exceptions", "no"},
     {"--no-exits", "exits", "no"},
+    {"--no-sampling", "sampling", "no"},
     {"--no-stderr", "stderr", "no"},
     {"--rules", "rules", .is_about_a_file = true},
     {"--admin-group", "admin-group"},

@@ -209,6 +209,7 @@ static const struct key keys[] = {
     {"exits", set_switch, false, AT(watch_exits)},
     {"dlopen", set_switch, false, AT(watch_loads)},
     {"kernel-log", set_switch, true, AT(watch_kernel_log)},
+    {"sampling", set_switch, false, AT(sample_jobs)},
     {"stderr", set_switch, false, AT(quote_stderr)},
     {"watch-command", add_selectors, true, .selector = {SELECTION_WATCH, SELECT_COMMAND}},
     {"watch-user", add_selectors, true, .selector = {SELECTION_WATCH, SELECT_USER}},
@@ -292,6 +293,7 @@ void config_set_defaults(struct config *config)
         .watch_loads = true,
         .watch_kernel_log = true,
         .quote_stderr = true,
+        .sample_jobs = true,
         .hook_timeout = DEFAULT_HOOK_TIMEOUT,
         .lasting_hang_after = DEFAULT_LASTING_HANG_AFTER,
     };

@@ -25,6 +25,7 @@ struct config {
     bool is_stall_after_off;
     bool watch_hangs, watch_crashes, watch_exceptions, watch_exits, watch_loads, watch_kernel_log;
     bool quote_stderr, quote_exceptions;
+    bool sample_jobs;
     selector_list selectors;
     struct stack_patterns rules;
     bool has_admin_group;

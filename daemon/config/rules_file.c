@@ -6,10 +6,11 @@
 #include "config/ini_file.h"
 
 static const char *const verdict_names[ROLE_COUNT] = {
-    "idle",       "pool",     "never-idle", "shutdown", "suspicious", "result",  "collective",
-    "rank",       "waiting",  "worker",     "service",  "gpu",        "device",  "backward",
-    "rendezvous", "helper",   "task",       "message",  "executor",   "child",   "fork",
-    "event-loop", "debugger", "lock",       "request",  "input",      "program", "cluster"};
+    "idle",       "pool",     "never-idle", "shutdown",   "suspicious", "result",
+    "collective", "rank",     "waiting",    "worker",     "service",    "gpu",
+    "device",     "backward", "rendezvous", "helper",     "task",       "message",
+    "executor",   "child",    "fork",       "event-loop", "debugger",   "lock",
+    "request",    "input",    "program",    "cluster",    "loader"};
 
 __asm__(".pushsection .rodata\n"
         ".globl builtin_rules_text\n"

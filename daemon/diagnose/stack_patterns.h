@@ -33,6 +33,7 @@ enum stack_role {
     ROLE_INPUT,      /* polls for its next command, which is no work */
     ROLE_PROGRAM,    /* runs the job's code for a main thread that only answers calls */
     ROLE_CLUSTER,    /* its result comes from a worker that a cluster's scheduler has to find */
+    ROLE_LOADER,     /* waits for the next batch, or makes it */
     ROLE_COUNT,
 };
 

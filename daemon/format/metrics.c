@@ -119,6 +119,7 @@ void metrics_format(struct text *text, const struct metrics *metrics)
 
     const struct metrics_state *state = &metrics->state;
     add_number(text, "mlmon_open_hangs", state->open_hangs, "Hang alarms that are not over.");
+    add_number(text, "mlmon_slow_jobs", state->slow_jobs, "Jobs whose slow note still holds.");
     add_number(text, "mlmon_lost_gpu_seconds_total", state->gpu_seconds,
                "GPU time that stood idle in hangs that are over.");
     add_number(text, "mlmon_lost_records_total", state->lost_records,

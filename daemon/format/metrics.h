@@ -21,7 +21,7 @@ struct cause_count {
 struct metrics {
     VEC(struct cause_count) causes;
     struct metrics_state {
-        uint64_t incidents, open_hangs, gpu_seconds;
+        uint64_t incidents, open_hangs, slow_jobs, gpu_seconds;
         uint64_t lost_records, lost_incidents, dropped_hooks, failed_hooks;
     } state; /* what is worth writing as soon as it changes */
     uint64_t cpu_us, memory_bytes, scanned_at_us;

@@ -35,8 +35,8 @@ struct time_text report_time(uint64_t time_us, bool with_zone)
     return result;
 }
 
-static void add_labelled(struct text *text, struct text_style style, const char *label,
-                         const char *value)
+void report_labelled(struct text *text, struct text_style style, const char *label,
+                     const char *value)
 {
     if (!value || !*value)
         return;
@@ -53,6 +53,7 @@ static void add_verdict(struct text *text, const struct incident *incident)
         [INCIDENT_GPU_ERROR] = "GPU ERROR", [INCIDENT_RECOVERED] = "RECOVERED",
         [INCIDENT_ENDED] = "ENDED",         [INCIDENT_NODE_ERROR] = "NODE ERROR",
         [INCIDENT_EXCEPTION] = "EXCEPTION", [INCIDENT_EXIT] = "EXIT",
+        [INCIDENT_SLOW] = "SLOW",
     };
     const char *signal = incident_subject(incident)->signal.name;
     text_add(text, titles[incident->kind]);
@@ -129,7 +130,7 @@ static void add_gpu_time(struct text *text, const struct incident *incident,
     AUTO_FREE char *lost = string_format("%s of GPU time, on %" PRIu32 " GPU%s of this node",
                                          duration_format(incident->gpu_seconds * SECOND).text,
                                          incident->gpu_count, plural(incident->gpu_count));
-    add_labelled(text, style, "Lost:", lost);
+    report_labelled(text, style, "Lost:", lost);
 }
 
 static void add_five_lines(struct text *text, const struct incident *incident,
@@ -142,11 +143,11 @@ static void add_five_lines(struct text *text, const struct incident *incident,
         text_format(&next, "mlmon show %.*s", SHORT_ID_LENGTH, incident->hang_id ?: incident->id);
     }
     add_first_line(text, incident, style);
-    add_labelled(text, style, "Why:", incident->why);
-    add_labelled(text, style, "Look:", incident->look);
-    add_labelled(text, style, "Others:", incident->others);
+    report_labelled(text, style, "Why:", incident->why);
+    report_labelled(text, style, "Look:", incident->look);
+    report_labelled(text, style, "Others:", incident->others);
     add_gpu_time(text, incident, style);
-    add_labelled(text, style, "Next:", next.data);
+    report_labelled(text, style, "Next:", next.data);
 }
 
 static void add_overflow(struct text *text, struct text_style style, size_t count, size_t limit,
@@ -167,7 +168,7 @@ static void add_list(struct text *text, struct text_style style, const char *lab
         text_separate(&line, ", ");
         text_add(&line, *item);
     }
-    add_labelled(text, style, label, line.data);
+    report_labelled(text, style, label, line.data);
 }
 
 static void add_failed_loads(struct text *text, const struct process *process,
@@ -182,7 +183,7 @@ static void add_failed_loads(struct text *text, const struct process *process,
         text_format(&line, "%s earlier)", duration_format(load->age_ms * MILLISECOND).text);
         if (load->reason)
             text_format(&line, ": %s", load->reason);
-        add_labelled(text, style, "Failed load:", line.data);
+        report_labelled(text, style, "Failed load:", line.data);
         if (i < with_folders)
             add_list(text, style, "Searched:", &load->searched);
     }
@@ -201,14 +202,14 @@ static void add_stderr(struct text *text, const struct process *process, struct 
 {
     const string_list *lines = &process->stderr_tail;
     for (size_t i = lines->count - MIN(lines->count, limit); i < lines->count; i++)
-        add_labelled(text, style, "Stderr:", lines->items[i]);
+        report_labelled(text, style, "Stderr:", lines->items[i]);
 }
 
 static void add_remarks(struct text *text, const string_list *remarks, struct text_style style,
                         size_t limit)
 {
     for (size_t i = 0; i < MIN(remarks->count, limit); i++)
-        add_labelled(text, style, "Note:", remarks->items[i]);
+        report_labelled(text, style, "Note:", remarks->items[i]);
     add_overflow(text, style, remarks->count, limit, "note");
 }
 
@@ -252,6 +253,13 @@ static void add_causes(struct text *text, const struct process *process, struct 
     }
 }
 
+static void add_last_minutes(struct text *text, const struct incident *incident,
+                             struct text_style style)
+{
+    report_labelled(text, style, "Before:", incident->before);
+    report_labelled(text, style, "Memory:", incident->memory);
+}
+
 void report_summary(struct text *text, const struct incident *incident, struct text_style style)
 {
     add_five_lines(text, incident, style);
@@ -259,6 +267,7 @@ void report_summary(struct text *text, const struct incident *incident, struct t
     add_causes(text, incident_subject(incident), style, true);
 
     AUTO_TEXT struct text footer = {0};
+    add_last_minutes(&footer, incident, style);
     add_failed_loads(&footer, incident_subject(incident), style, SUMMARY_ITEMS,
                      incident->kind == INCIDENT_LOAD_FAILURE);
     add_duplicate_runtimes(&footer, incident_subject(incident), style);
@@ -299,7 +308,7 @@ static void add_rank_groups(struct text *text, const struct process *process,
             text_add(&line, "; a send or a receive has not finished");
         if (group->has_timed_out)
             text_add(&line, "; it has timed out");
-        add_labelled(text, style, "Group:", line.data);
+        report_labelled(text, style, "Group:", line.data);
     }
 }
 
@@ -321,9 +330,9 @@ static void add_process(struct text *text, const struct process *process,
     add_rank_groups(text, process, style);
     if (process->exceptions.count)
         VEC_FOREACH(line, &process->exceptions.items->lines)
-            add_labelled(text, style, "Error:", *line);
+            report_labelled(text, style, "Error:", *line);
     add_failed_loads(text, process, style, SIZE_MAX, SIZE_MAX);
-    add_labelled(text, style, "Unseen loads:", process->unseen_loads);
+    report_labelled(text, style, "Unseen loads:", process->unseen_loads);
     add_duplicate_runtimes(text, process, style);
     add_stderr(text, process, style, SIZE_MAX);
     add_remarks(text, &process->remarks, style, SIZE_MAX);
@@ -344,20 +353,21 @@ static void add_identity(struct text *text, const struct incident *incident,
                 confidence_names[incident->confidence]);
     if (incident->fingerprint)
         text_format(&cause, ", fingerprint %s", incident->fingerprint);
-    add_labelled(text, style, "Id:", incident->id);
-    add_labelled(text, style, "Ends:", incident->hang_id);
+    report_labelled(text, style, "Id:", incident->id);
+    report_labelled(text, style, "Ends:", incident->hang_id);
     if (incident->time_us)
-        add_labelled(text, style, "Time:", report_time(incident->time_us, true).text);
-    add_labelled(text, style, "Host:", incident->host);
-    add_labelled(text, style, "Cause:", cause.data);
+        report_labelled(text, style, "Time:", report_time(incident->time_us, true).text);
+    report_labelled(text, style, "Host:", incident->host);
+    report_labelled(text, style, "Cause:", cause.data);
     VEC_FOREACH(label, &incident->merged)
-        add_labelled(text, style, "Also:", *label);
+        report_labelled(text, style, "Also:", *label);
 }
 
 void report_incident(struct text *text, const struct incident *incident, struct text_style style)
 {
     add_five_lines(text, incident, style);
     text_add(text, "\n");
+    add_last_minutes(text, incident, style);
     add_identity(text, incident, style);
     add_remarks(text, &incident->remarks, style, SIZE_MAX);
     VEC_FOREACH(process, &incident->processes) {

@@ -23,6 +23,10 @@ void report_incident(struct text *text, const struct incident *incident, struct 
 /* Every thread of one process: `mlmon dump`. */
 void report_process(struct text *text, const struct process *process, struct text_style style);
 
+/* "Why:    ...", unless the value is NULL or empty. */
+void report_labelled(struct text *text, struct text_style style, const char *label,
+                     const char *value);
+
 /* The command line without argv[0]'s directory, shortened to fit in a row. */
 char *report_short_command(const struct process *process);
 

@@ -17,6 +17,7 @@ static const char *const message_ids[] = {
     [INCIDENT_NODE_ERROR] = "5d83f1c07a2e4b19b6c4e09a7f3d2158",
     [INCIDENT_EXCEPTION] = "c4e8a1f6397b4d0e8b52f7a90d6c31e5",
     [INCIDENT_EXIT] = "9e41b7d25c8a4f03a6d19b3e70c5f824",
+    [INCIDENT_SLOW] = "2b6f0d94c7e14a58b3a91c5e68d07f42",
 };
 
 static void add_string(string_list *fields, const char *name, const char *value)

@@ -9,7 +9,7 @@
 
 const char *const incident_kind_names[] = {"hang",      "crash",     "kill",  "load-failure",
                                            "gpu-error", "recovered", "ended", "node-error",
-                                           "exception", "exit",      NULL};
+                                           "exception", "exit",      "slow",  NULL};
 const char *const confidence_names[] = {"unproved", "likely", "certain", NULL};
 
 static const struct field thread_id_fields[] = {
@@ -36,10 +36,13 @@ static const struct field incident_fields[] = {
     FIELD(incident, hang_id, STRING),
     FIELD(incident, follows_id, STRING),
     FIELD(incident, is_survived, BOOL),
+    FIELD(incident, lost_percent, U32),
     FIELD(incident, why, STRING),
     FIELD(incident, look, STRING),
     FIELD(incident, others, STRING),
     FIELD(incident, next, STRING),
+    FIELD(incident, before, STRING),
+    FIELD(incident, memory, STRING),
     FIELD(incident, culprits, LIST, .schema = &thread_id_schema),
     FIELD(incident, processes, LIST, .schema = &process_schema, .always = true),
     FIELD(incident, remarks, STRING_LIST),

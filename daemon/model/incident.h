@@ -17,6 +17,7 @@ enum incident_kind {
     INCIDENT_NODE_ERROR,
     INCIDENT_EXCEPTION,
     INCIDENT_EXIT,
+    INCIDENT_SLOW,
 };
 
 enum confidence {
@@ -40,16 +41,18 @@ struct incident {
     enum incident_kind kind;
     enum confidence confidence;
     char *cause;
-    uint32_t priority;    /* syslog's: 3 and 4 are alarms */
-    uint64_t duration_ms; /* of a hang */
-    uint32_t gpu_count;   /* that a hung job has open on this node */
-    uint64_t gpu_seconds; /* in a closing entry: for how long those stood idle, in all */
-    uint32_t repeats;     /* how many like it this entry stands for, if more than itself */
-    string_list merged;   /* the latest of those: "pid 12" */
-    char *hang_id;        /* the hang that a `recovered` or `ended` entry closes */
-    char *follows_id;     /* the failure of which this is a consequence */
-    bool is_survived;     /* a child has crashed, and so far its job goes on */
+    uint32_t priority;     /* syslog's: 3 and 4 are alarms */
+    uint64_t duration_ms;  /* of a hang */
+    uint32_t gpu_count;    /* that a hung job has open on this node */
+    uint64_t gpu_seconds;  /* in a closing entry: for how long those stood idle, in all */
+    uint32_t repeats;      /* how many like it this entry stands for, if more than itself */
+    string_list merged;    /* the latest of those: "pid 12" */
+    char *hang_id;         /* the hang that a `recovered` or `ended` entry closes */
+    char *follows_id;      /* the failure of which this is a consequence */
+    bool is_survived;      /* a child has crashed, and so far its job goes on */
+    uint32_t lost_percent; /* of a slow job's time */
     char *why, *look, *others, *next;
+    char *before, *memory;          /* what the job did until it failed, and how its memory grew */
     VEC(struct thread_id) culprits; /* the threads to read, in order */
     VEC(struct process) processes;  /* the first is the one to blame */
     string_list remarks;

@@ -1,7 +1,7 @@
 #include "model/node.h"
 
-const char *const row_state_names[] = {"idle", "working", "paused",   "spinning", "waiting",
-                                       "disk", "hung",    "deadlock", NULL};
+const char *const row_state_names[] = {"idle",    "working", "slow", "paused",   "spinning",
+                                       "waiting", "disk",    "hung", "deadlock", NULL};
 
 static const struct field node_row_fields[] = {
     FIELD(node_row, pid, U32, .always = true),
@@ -19,6 +19,9 @@ static const struct field node_row_fields[] = {
     FIELD(node_row, cpu_permille, U32),
     FIELD(node_row, longest_wait_ms, U64),
     FIELD(node_row, progress_age_ms, U64),
+    FIELD(node_row, resident_bytes, U64),
+    FIELD(node_row, input_permille, U32),
+    FIELD(node_row, ranks_permille, U32),
     FIELD(node_row, reason, STRING),
     FIELD(node_row, own_line, STRING),
     FIELD(node_row, incident_id, STRING),

@@ -7,6 +7,7 @@
 enum row_state {
     ROW_IDLE,
     ROW_WORKING,
+    ROW_SLOW,
     ROW_PAUSED,
     ROW_SPINNING,
     ROW_WAITING, /* for a lock, or in a stall that has had a note */
@@ -20,14 +21,16 @@ struct node_row {
     char *comm, *exe;
     struct identity identity;
     bool is_job;
-    bool is_blamed; /* for an open hang */
+    bool is_blamed; /* for an open hang, or for being late */
     enum row_state state;
     uint32_t threads, running, blocked;
     uint32_t cpu_permille;    /* of one CPU, between the last two scans */
     uint64_t longest_wait_ms; /* that is not idle */
     uint64_t progress_age_ms; /* since it last got anywhere */
+    uint64_t resident_bytes;
+    uint32_t input_permille, ranks_permille; /* of its time that it has lately waited for each */
     char *reason;
-    char *own_line;    /* of the job's code, where a note or an alarm found it */
+    char *own_line;    /* of the job's code, where it mostly is, or where a report found it */
     char *incident_id; /* its latest */
 };
 

@@ -3,5 +3,10 @@
 
 #include "model/memory.h"
 
+#define PAGES_OF_A_SEARCH 2048
+
 /* Reads `source` in whole pages, and keeps some. The caller frees the result with free(). */
-struct memory *page_cache_new(struct memory *source);
+struct memory *page_cache_new(struct memory *source, size_t pages);
+
+/* The process has moved on. */
+void page_cache_forget(struct memory *cached);

@@ -1,7 +1,7 @@
 #include "model/request.h"
 
-static const char *const request_kind_names[] = {"unknown", "node", "dump", "incident",
-                                                 "journal", "why",  NULL};
+static const char *const request_kind_names[] = {"unknown", "node",    "dump", "incident",
+                                                 "journal", "profile", "why",  NULL};
 
 static const char *const depth_names[] = {"full", "brief", "python", "locals", NULL};
 
@@ -16,6 +16,8 @@ static const struct field request_fields[] = {
     FIELD(request, user_id, STRING),
     FIELD(request, since_us, U64),
     FIELD(request, until_us, U64),
+    FIELD(request, duration_us, U64),
+    FIELD(request, rate, U32),
     FIELD(request, latest, U32),
     FIELD(request, priorities, U32),
     FIELD(request, newest_first, BOOL),

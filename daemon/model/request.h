@@ -14,6 +14,7 @@ enum request_kind {
     REQUEST_DUMP,     /* of `pid`, with a struct process */
     REQUEST_INCIDENT, /* a recent one by its whole `id`, with a struct incident */
     REQUEST_JOURNAL,  /* with entries in the form of journal/relay.h */
+    REQUEST_PROFILE,  /* of `pid`, with a struct timeline; shutting the socket down ends it early */
     REQUEST_WHY,      /* the job of `pid` is or is not reported, with a struct explanation */
 };
 
@@ -31,6 +32,8 @@ struct request {
     char *id; /* for the journal, a prefix */
     char *job, *incident_kind, *host, *user_id;
     uint64_t since_us, until_us;
+    uint64_t duration_us;
+    uint32_t rate;
     uint32_t latest, priorities;
     bool newest_first, wants_reports;
 };

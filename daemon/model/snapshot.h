@@ -61,6 +61,7 @@ struct snapshot {
     bool is_exit; /* it called exit; with a signal, in the handler for that */
     uint8_t exit_code;
     bool wants_evidence, wants_only_python, wants_locals;
+    bool is_sampled;             /* it is read again and again, and maps more memory meanwhile */
     bool skips_c_library_source; /* unpacking its DWARF would be half of the work */
     struct signal_facts signal;  /* that killed it */
     uint32_t signal_tid;         /* or the thread that called exit */

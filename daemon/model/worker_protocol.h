@@ -30,4 +30,5 @@ enum worker_task {
     TASK_BRIEF_DUMP,   /* a dump without the C library's source lines */
     TASK_PYTHON_DUMP,  /* of Python frames only; without a descriptor it reads procfs */
     TASK_LOCALS_DUMP,  /* the same, with variables */
+    TASK_SAMPLE,       /* see diagnose/slow/sampling.h; without a descriptor it reads procfs */
 };

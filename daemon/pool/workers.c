@@ -2,17 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
-#include <stdio.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 
 #include "base/alloc.h"
 #include "base/duration.h"
 #include "base/log.h"
 #include "model/signals.h"
 #include "pool/silences.h"
+#include "pool/spawn.h"
 #include "sys/io.h"
 
 #define MAX_RUNNING 4
@@ -78,15 +77,6 @@ static void finish(struct worker *worker, const char *failure, int error)
     sd_event_source_set_enabled(pool->starter, SD_EVENT_ONESHOT);
 }
 
-static uint64_t cpu_time_of(pid_t pid)
-{
-    clockid_t clock;
-    struct timespec used;
-    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) < 0)
-        return 0;
-    return used.tv_sec * SECOND + used.tv_nsec / 1000;
-}
-
 /* The kernel adds a child's time to this sum as the child is reaped. */
 static uint64_t cpu_time_of_last_reaped(struct workers *workers)
 {
@@ -102,7 +92,7 @@ static uint64_t cpu_time_of_last_reaped(struct workers *workers)
 static void abandon(struct worker *worker, const char *failure)
 {
     if (worker->pid) {
-        worker->cpu_time = cpu_time_of(worker->pid);
+        worker->cpu_time = clock_cpu_of(worker->pid);
         kill(worker->pid, SIGKILL);
         VEC_PUSH(&worker->pool->stuck,
                  (struct stuck_worker){worker->pid, failure ? worker->request.pid : 0,
@@ -161,48 +151,12 @@ bool workers_reap(struct workers *workers, pid_t pid, int status)
     return false;
 }
 
-static int spawn(struct worker *worker, int input, int output)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    if (!log_is_debugging())
-        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    int next_fd = FIRST_WORKER_FD;
-    VEC_FOREACH(fd, &worker->fds)
-        posix_spawn_file_actions_adddup2(&actions, *fd, next_fd++);
-
-    /* Its own session: no terminal to write to, and none to get Ctrl-C from. */
-    posix_spawnattr_t attributes;
-    sigset_t no_signals;
-    sigemptyset(&no_signals);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &no_signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-
-    char name[] = WORKER_NAME, task[16], pid[16], fd_count[16];
-    snprintf(task, sizeof(task), "%d", worker->request.task);
-    snprintf(pid, sizeof(pid), "%u", worker->request.pid);
-    snprintf(fd_count, sizeof(fd_count), "%d", next_fd - FIRST_WORKER_FD);
-    AUTO_FREE char *silent = silences_variable(&worker->pool->silences, worker->request.uid);
-    char *const arguments[] = {name, task, pid, fd_count, NULL};
-    char *const environment[] = {silent, NULL};
-    const int error =
-        posix_spawn(&worker->pid, "/proc/self/exe", &actions, &attributes, arguments, environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return -error;
-}
-
 static int start(struct worker *worker)
 {
-    struct text *records = &worker->request.input;
-    AUTO_CLOSE int input = io_memory_file(records->data, records->length);
-    text_clear(records);
+    AUTO_TEXT struct text input = TAKE(worker->request.input);
     int pipe_fds[2];
-    if (input < 0 || pipe2(pipe_fds, O_CLOEXEC) < 0)
-        return input < 0 ? input : -errno;
+    if (pipe2(pipe_fds, O_CLOEXEC) < 0)
+        return -errno;
     AUTO_CLOSE int output = pipe_fds[1];
     worker->output_fd = pipe_fds[0];
     fcntl(worker->output_fd, F_SETFL, O_NONBLOCK);
@@ -213,7 +167,13 @@ static int start(struct worker *worker)
     if (result >= 0)
         result = sd_event_add_time(loop, &worker->deadline, CLOCK_MONOTONIC,
                                    clock_monotonic() + DEADLINE, 0, on_deadline, worker);
-    return result < 0 ? result : spawn(worker, input, output);
+    if (result < 0)
+        return result;
+    AUTO_FREE char *silent = silences_variable(&worker->pool->silences, worker->request.uid);
+    result = spawn_worker(&(struct spawn){worker->request.task, worker->request.pid, &input, output,
+                                          worker->fds.items, worker->fds.count, silent});
+    worker->pid = MAX(result, 0);
+    return MIN(result, 0);
 }
 
 /* The place in the queue of the first request of the user who has the fewest workers, or the

@@ -103,6 +103,7 @@ void dispatch_departure(void *context, struct watched_process *process)
     struct service *service = context;
     /* First, while its files are still pinned. */
     deaths_mark_exit(service->deaths, process);
+    sampled_mark_exit(service->parts.sampled, process);
     load_notes_finish(&service->parts, process);
     open_hangs_forget(service->parts.open_hangs, process);
     pinned_files_drop_user(service->parts.pinned_files, process->pid);

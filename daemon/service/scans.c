@@ -70,8 +70,12 @@ static void scan(struct service *service)
     if (service->config.hooks[HOOK_ON_LASTING_HANG].command.count)
         open_hangs_offer_lasting(service->parts.open_hangs, service->config.lasting_hang_after,
                                  now);
-    if (service->is_ready)
+    if (service->is_ready) {
         examiner_tick(service->examiner, now);
+        sampled_tick(service->parts.sampled, now);
+        slow_jobs_tick(service->slow_jobs, now);
+    }
+    profiles_tick(&service->profiles, now);
     VEC_FOREACH(process, &service->table.processes)
         load_notes_tick(&service->parts, *process, now);
     device_errors_tick(service->device_errors, now);
@@ -82,7 +86,8 @@ static void scan(struct service *service)
     /* By itself glibc keeps what an incident needed, if a block in use lies above it. */
     if (service->table.scan % SCANS_PER_TRIM == 0)
         malloc_trim(0);
-    own_cost_update(&service->cost, now);
+    if (own_cost_is_due(&service->cost, now))
+        own_cost_update(&service->cost, sampled_cpu_time(service->parts.sampled), now);
     service->scanned_at_us = clock_realtime();
 }
 
@@ -102,7 +107,8 @@ static int on_timer(sd_event_source *timer, UNUSED uint64_t time, void *context)
     const uint64_t wanted =
         MAX(service->config.hang_after / SCANS_IN_HANG_AFTER, SHORTEST_INTERVAL);
     const uint64_t longest = is_calm(service, now) ? CALM_INTERVAL : ALERT_INTERVAL;
-    struct daemon_vitals vitals = {.lost_records = service->lost_records,
+    struct daemon_vitals vitals = {.slow_jobs = slow_jobs_count(service->slow_jobs),
+                                   .lost_records = service->lost_records,
                                    .cpu_us = service->cost.cpu_used,
                                    .scanned_at_us = service->scanned_at_us};
     open_hangs_list(service->parts.open_hangs, now, &vitals.hangs);

@@ -107,6 +107,8 @@ static void add_parts(struct service *service)
         channel_map_new(service->parts.probes, service->parts.blocking_calls);
     service->examiner = examiner_new(&service->parts);
     service->device_errors = device_errors_new(&service->parts);
+    service->parts.sampled = sampled_new(&service->parts);
+    service->slow_jobs = slow_jobs_new(&service->parts);
 }
 
 static struct control *open_control(struct service *service)
@@ -124,6 +126,8 @@ static struct control *open_control(struct service *service)
         .open_hangs = service->parts.open_hangs,
         .examiner = service->examiner,
         .recent = service_recent(service),
+        .sampled = service->parts.sampled,
+        .profiles = &service->profiles,
         .describe_daemon = scans_describe_daemon,
         .find_new_processes = scans_find_new_processes,
         .context = service,
@@ -252,6 +256,9 @@ void service_close(struct service *service)
         deaths_free(service->deaths);
         aftermaths_free(service->parts.aftermaths);
         examiner_free(service->examiner);
+        profiles_clear(&service->profiles);
+        slow_jobs_free(service->slow_jobs);
+        sampled_free(service->parts.sampled);
         device_errors_free(service->device_errors);
         gpu_inventory_free(service->parts.gpu_inventory);
         open_hangs_free(service->parts.open_hangs);

@@ -12,6 +12,7 @@
 #include "service/kernel_log/device_errors.h"
 #include "service/process/jobs.h"
 #include "service/service.h"
+#include "service/slow/slow_jobs.h"
 #include "sys/own_cost.h"
 #include "sys/timer.h"
 
@@ -35,5 +36,7 @@ struct service {
     struct parts parts;
     struct deaths *deaths;
     struct examiner *examiner;
+    struct slow_jobs *slow_jobs;
+    profile_list profiles;
     struct control *control;
 };

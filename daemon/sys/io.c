@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 
 int io_read_all(int fd, size_t limit, struct text *text)
 {
@@ -49,6 +50,13 @@ int io_replace_file(const char *path, const char *text)
     AUTO_CLOSE int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     const int result = fd < 0 ? -errno : io_write_all(fd, text, strlen(text));
     return result == 0 && rename(draft, path) < 0 ? -errno : result;
+}
+
+int io_poll(struct pollfd *event, uint64_t timeout)
+{
+    return ppoll(event, 1,
+                 &(struct timespec){(time_t)(timeout / SECOND), (long)(timeout % SECOND * 1000)},
+                 NULL);
 }
 
 char *io_read_link(int directory, const char *path)

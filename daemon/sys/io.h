@@ -1,6 +1,7 @@
 /* Whole reads and writes. */
 #pragma once
 
+#include <poll.h>
 #include <stddef.h>
 
 #include "base/text.h"
@@ -11,6 +12,9 @@ int io_read_file(int directory, const char *path, size_t limit, struct text *tex
 int io_write_all(int fd, const void *bytes, size_t size);
 /* A reader finds the old text or the new. Only the owner may read it. */
 int io_replace_file(const char *path, const char *text);
+
+/* As poll() for one descriptor, with a timeout in microseconds. */
+int io_poll(struct pollfd *event, uint64_t timeout);
 
 /* The target of a symbolic link, or NULL. */
 char *io_read_link(int directory, const char *path);

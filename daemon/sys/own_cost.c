@@ -23,11 +23,15 @@ static uint64_t cpu_used(void)
     return total;
 }
 
-void own_cost_update(struct own_cost *cost, uint64_t now)
+bool own_cost_is_due(const struct own_cost *cost, uint64_t now)
 {
-    if (now < cost->measured_at + COST_WINDOW && cost->measured_at)
-        return;
-    const uint64_t used = cpu_used();
+    return !cost->measured_at || now >= cost->measured_at + COST_WINDOW;
+}
+
+/* A child that has just ended counts in neither sum. */
+void own_cost_update(struct own_cost *cost, uint64_t unreaped, uint64_t now)
+{
+    const uint64_t used = MAX(cpu_used() + unreaped, cost->cpu_used);
     if (cost->measured_at)
         cost->cpu_ppm = (used - cost->cpu_used) * 1000000 / (now - cost->measured_at);
     cost->cpu_used = used;

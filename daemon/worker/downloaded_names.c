@@ -1,9 +1,7 @@
 #include "worker/downloaded_names.h"
 
 #include <errno.h>
-#include <seccomp.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -38,27 +36,15 @@ static void close_other_fds(const struct naming_request *request)
     io_close_range(highest + 1, -1);
 }
 
-/* An ordinary user cannot give up their own files in any other way. */
-static int forbid_opening(void)
-{
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-    if (!filter)
-        return -ENOMEM;
-    const int result =
-        seccomp_rule_add(filter, SCMP_ACT_ERRNO(EACCES), SYS_openat, 0) ?: seccomp_load(filter);
-    seccomp_release(filter);
-    return result;
-}
-
 static int confine(const struct naming_request *request)
 {
     close_other_fds(request);
     confine_resources();
-    /* Root in a container may have no other user to become, and still has the filters. */
+    /* Root in a container may have no other user to become, and still has the filter. */
     if (geteuid() == 0)
         confine_to_user(&(struct credentials){.uid = NOBODY, .gid = NOBODY}, OWN_PLACE);
     prctl(PR_SET_DUMPABLE, 0);
-    return forbid_opening() ?: confine_system_calls();
+    return confine_to_open_files();
 }
 
 static char *shared_build_id_of(Elf *elf)

@@ -20,11 +20,15 @@ int open_own_fds(void)
 int live_become_user(struct live_capture *capture, int *own_fds)
 {
     *own_fds = open_own_fds();
-    close(FIRST_WORKER_FD);
+    if (capture->describe == live_describe)
+        close(FIRST_WORKER_FD);
     AUTO_CLOSE int users = openat(capture->proc_fd, "ns/user", O_RDONLY | O_CLOEXEC);
     closep(&capture->proc_fd);
-    return confine_to_user(&capture->snapshot->process.credentials,
-                           (struct job_place){capture->root_fd, users});
+    if (geteuid() != 0)
+        return 0;
+    return confine_to_user(
+        &capture->snapshot->process.credentials,
+        (struct job_place){capture->root_fd, users, capture->snapshot->is_sampled});
 }
 
 int live_open_files(struct live_capture *capture, int *own_fds)
@@ -32,5 +36,5 @@ int live_open_files(struct live_capture *capture, int *own_fds)
     modules_open_handles(capture->snapshot, *own_fds);
     closep(own_fds);
     closep(&capture->root_fd);
-    return confine_system_calls();
+    return capture->snapshot->is_sampled ? confine_to_open_files() : confine_system_calls();
 }

@@ -26,6 +26,7 @@
 #include "worker/journal_answer.h"
 #include "worker/live_steps.h"
 #include "worker/requester.h"
+#include "worker/sample_task.h"
 #include "worker/stack/python/python.h"
 #include "worker/trace_calls.h"
 #include "worker/trace_futexes.h"
@@ -249,6 +250,8 @@ static int run_task(int argc, char **argv)
         return -journal_answer_send(records, FIRST_WORKER_FD);
     if (task == TASK_FUTEX_PYTHON || task == TASK_FUTEX_STACKS)
         return -trace_futexes(task, pid, records);
+    if (task == TASK_SAMPLE)
+        return -sampler_run(pid, records, fd_count ? live_describe : proc_describe);
     if (task == TASK_GPUS)
         return -list_gpus();
     if (task == TASK_SURVEY)

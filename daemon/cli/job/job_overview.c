@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "cli/job/job_tree.h"
 #include "diagnose/ranks/judge.h"
+#include "diagnose/slow/sampling.h"
+#include "diagnose/slow/slowness.h"
 
 /* Twice the longest default timeout of a collective, which is gloo's. */
 #define LONGEST_UNNOTICED_STALL HOUR
@@ -258,6 +260,29 @@ static void find_odd(struct job_overview *job, const struct sightings *sightings
     }
 }
 
+static void find_late(struct job_overview *job, const sighting_list *ranks)
+{
+    AUTO(sampled_job_clear) struct sampled_job sampled = {.has_ranks = true};
+    VEC_FOREACH(rank, ranks)
+        if ((*rank)->timeline.slices.count == SLICES_OF_A_PROFILE)
+            VEC_PUSH(&sampled.workers, &(*rank)->timeline);
+    if (sampled.workers.count < 2)
+        return;
+    AUTO(slowness_clear) struct slowness slowness = slowness_of_profile(&sampled);
+    if (!string_equals(slowness.cause, LATE_RANK)) {
+        string_replace(&job->why, string_format("%s, and no rank is steadily late; %s", job->why,
+                                                slowness.others));
+        return;
+    }
+    VEC_FOREACH(rank, ranks)
+        if (&(*rank)->timeline == slowness.subject)
+            copy_summary(*rank, &job->odd);
+    job->cause = string_copy(slowness.cause);
+    job->next = TAKE(slowness.next);
+    string_replace(&job->why, TAKE(slowness.why));
+    string_replace(&job->odd.look, TAKE(slowness.look));
+}
+
 /* A heartbeat can go on in a group of its own, so movement counts only while no wait is long. */
 static void find_odd_live(struct job_overview *job, const sighting_list *ranks)
 {
@@ -275,6 +300,8 @@ static void find_odd_live(struct job_overview *job, const sighting_list *ranks)
         job->why = string_copy(has_moved      ? "the job is making progress: its collectives finish"
                                : ranks->count ? "no rank is known to wait for another"
                                               : NULL);
+        if (has_moved)
+            find_late(job, ranks);
         return;
     }
     if (job->silent_hosts.count && job->missing.count)

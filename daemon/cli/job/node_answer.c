@@ -6,11 +6,15 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "cli/cli.h"
-#include "cli/whole_job.h"
+#include "cli/profile/recording.h"
 #include "config/config_files.h"
 #include "diagnose/ranks/place.h"
+#include "diagnose/slow/sampling.h"
 
 #define TIME_BETWEEN_READINGS SECOND
+#define TIME_TO_COMPARE (4 * SECOND)
+#define SAMPLES_A_SECOND 100
+#define PLACES_KEPT 2 /* of each slice, so that thousands of answers stay small */
 
 /* The service learns of a rank that has no variable only once it has read its process group. */
 static void keep_likely_ranks(struct job_members *members)
@@ -95,6 +99,28 @@ static void find_movement(struct sighting *rank, const struct sighting *before)
                                    : before->place.call && before->position != rank->position;
 }
 
+/* A job that moves may yet be slow. */
+static void add_timelines(const struct job_members *members, struct node_answer *answer)
+{
+    struct targets targets = {*members};
+    AUTO(timeline_list_clear) timeline_list timelines = {0};
+    VEC_FOREACH(rank, &answer->ranks)
+        if (targets.list.count < MAX_PROFILED)
+            VEC_PUSH(&targets.list, (struct target){node_find_row(&members->node, rank->pid)});
+    recording_take(&targets, &(struct recording_options){TIME_TO_COMPARE, SAMPLES_A_SECOND, true},
+                   &timelines);
+    for (size_t i = 0; i < timelines.count; i++) {
+        struct timeline *kept = &answer->ranks.items[i].timeline;
+        kept->rank = string_copy(answer->ranks.items[i].rank);
+        SWAP(kept->slices, timelines.items[i].slices);
+        VEC_FOREACH(slice, &kept->slices) {
+            time_spent_prune(&slice->places, PLACES_KEPT);
+            slice->loops.count = MIN(slice->loops.count, 1);
+        }
+    }
+    VEC_FREE(&targets.list);
+}
+
 int node_answer_print(const char *job, const char *user_id, bool full)
 {
     AUTO(job_members_clear) struct job_members members = {.user_id = user_id};
@@ -115,12 +141,16 @@ int node_answer_print(const char *job, const char *user_id, bool full)
         usleep(TIME_BETWEEN_READINGS);
         read_ranks(&members, &config.rules, full, &later, &answer.remarks);
     }
+    bool has_moved = false;
     VEC_FOREACH(rank, &later.ranks) {
         VEC_FOREACH(before, &earlier.ranks)
             if (before->pid == rank->pid)
                 find_movement(rank, before);
+        has_moved |= rank->has_moved;
         VEC_PUSH(&answer.ranks, TAKE(*rank));
     }
+    if (has_moved)
+        add_timelines(&members, &answer);
     uint64_t sender = clock_realtime();
     AUTO_TEXT struct text lines = {0};
     (void)!getrandom(&sender, sizeof(sender), 0);

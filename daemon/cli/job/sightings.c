@@ -38,6 +38,7 @@ static const struct field sighting_fields[] = {
     FIELD(sighting, has_moved, BOOL),
     FIELD(sighting, moved_groups, STRING_LIST),
     FIELD(sighting, waited_ms, U64),
+    FIELD(sighting, timeline, OBJECT, .schema = &timeline_schema),
 };
 const struct schema sighting_schema = {sizeof(struct sighting), sighting_fields, FIELDS_UP_TO_LOOK};
 const struct schema whole_sighting_schema = {sizeof(struct sighting), sighting_fields,
@@ -157,7 +158,8 @@ void sightings_add(struct sightings *sightings, const struct incident *incident,
 {
     if (incident->kind == INCIDENT_RECOVERED && incident->hang_id)
         VEC_PUSH(&sightings->recovered_ids, string_copy(incident->hang_id));
-    if (incident_closes_hang(incident) || incident->kind == INCIDENT_LOAD_FAILURE)
+    if (incident_closes_hang(incident) || incident->kind == INCIDENT_LOAD_FAILURE ||
+        incident->kind == INCIDENT_SLOW)
         return;
     const struct process *subject = incident_subject(incident);
     if (incident_is_alarm(incident))

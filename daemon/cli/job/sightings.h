@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/incident.h"
+#include "model/timeline.h"
 
 /* A job chooses its ranks and its world size, so larger ones are not believed. */
 #define MAX_RANKS (1U << 20)
@@ -29,6 +30,7 @@ struct sighting {
     bool has_moved;           /* through a collective, between two readings */
     string_list moved_groups; /* by name */
     uint64_t waited_ms;       /* for other ranks; 0 if not known */
+    struct timeline timeline; /* of a few seconds, if its node's ranks move */
 };
 
 struct sightings {

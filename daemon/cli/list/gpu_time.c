@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "cli/cli.h"
-#include "cli/list/grid.h"
+#include "cli/grid.h"
 #include "cli/list/users.h"
 
 #define SECONDS_IN_HOUR 3600.0

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "cli/cli.h"
-#include "cli/list/grid.h"
+#include "cli/grid.h"
 #include "cli/list/tally.h"
 #include "format/text.h"
 

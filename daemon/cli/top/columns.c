@@ -4,10 +4,12 @@
 
 #include "base/alloc.h"
 #include "base/duration.h"
+#include "base/size.h"
 #include "cli/top/names.h"
 
 /* About one scan. */
 #define JUST_NOW (5 * SECOND)
+#define SMALLEST_WAIT_PERMILLE 50
 
 #define DEFINE_CELL(name)                                                                          \
     static struct cell name(const struct node_row *row, UNUSED const struct activities *activities)
@@ -34,10 +36,15 @@ DEFINE_CELL(state_cell)
         const char *name; /* if it is not the usual one */
         enum paint paint;
     } looks[] = {
-        [ROW_IDLE] = {NULL, PAINT_FAINT},   [ROW_WORKING] = {NULL, PAINT_PYTHON},
-        [ROW_PAUSED] = {NULL, PAINT_PLAIN}, [ROW_SPINNING] = {NULL, PAINT_NOTE},
-        [ROW_WAITING] = {NULL, PAINT_NOTE}, [ROW_DISK] = {NULL, PAINT_NOTE},
-        [ROW_HUNG] = {"HUNG", PAINT_ALARM}, [ROW_DEADLOCK] = {"DEADLOCK", PAINT_ALARM},
+        [ROW_IDLE] = {NULL, PAINT_FAINT},
+        [ROW_WORKING] = {NULL, PAINT_PYTHON},
+        [ROW_SLOW] = {NULL, PAINT_NOTE},
+        [ROW_PAUSED] = {NULL, PAINT_PLAIN},
+        [ROW_SPINNING] = {NULL, PAINT_NOTE},
+        [ROW_WAITING] = {NULL, PAINT_NOTE},
+        [ROW_DISK] = {NULL, PAINT_NOTE},
+        [ROW_HUNG] = {"HUNG", PAINT_ALARM},
+        [ROW_DEADLOCK] = {"DEADLOCK", PAINT_ALARM},
     };
     /* Trouble comes first, then jobs, and then the rest. */
     const uint64_t group = row->state > ROW_WORKING ? 2 : row->is_job;
@@ -66,6 +73,24 @@ DEFINE_CELL(cpu_cell)
     return number((row->cpu_permille + 5) / 10);
 }
 
+DEFINE_CELL(memory_cell)
+{
+    return (struct cell){row->resident_bytes ? string_copy(size_label(row->resident_bytes).text)
+                                             : NULL,
+                         row->resident_bytes};
+}
+
+DEFINE_CELL(starved_cell)
+{
+    const uint32_t permille = MAX(row->input_permille, row->ranks_permille);
+    if (permille < SMALLEST_WAIT_PERMILLE)
+        return (struct cell){0};
+    return (struct cell){string_format("%s %u%%",
+                                       permille == row->input_permille ? "input" : "ranks",
+                                       (permille + 5) / 10),
+                         permille};
+}
+
 DEFINE_CELL(activity_cell)
 {
     return (struct cell){activities_draw(activities, row->pid), row->cpu_permille,
@@ -83,7 +108,7 @@ DEFINE_CELL(progress_cell)
     const uint64_t age = row->progress_age_ms * MILLISECOND;
     if (!row->identity.job_id && !row->reason)
         return (struct cell){0};
-    if (age < JUST_NOW && !row->reason)
+    if (age < JUST_NOW && row->state <= ROW_SLOW)
         return (struct cell){string_copy("now"), 0, PAINT_FAINT};
     return (struct cell){string_format("%s ago", duration_format(age).text), age};
 }
@@ -138,6 +163,8 @@ const struct column columns[COLUMN_COUNT] = {
     [COLUMN_RUNNING] = {"RUN", running_cell, .is_number = true, .min_screen_width = 140},
     [COLUMN_BLOCKED] = {"BLK", blocked_cell, .is_number = true, .min_screen_width = 140},
     [COLUMN_CPU] = {"CPU%", cpu_cell, .is_number = true, .min_screen_width = 76},
+    [COLUMN_MEMORY] = {"MEM", memory_cell, .is_number = true, .min_screen_width = 90},
+    [COLUMN_STARVED] = {"WAITS-FOR", starved_cell, .min_screen_width = 76},
     [COLUMN_ACTIVITY] = {"ACTIVITY", activity_cell, .min_screen_width = 110},
     [COLUMN_WAIT] = {"WAIT", wait_cell, .is_number = true, .min_screen_width = 140},
     [COLUMN_COMMAND] = {"COMMAND", command_cell},

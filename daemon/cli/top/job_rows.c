@@ -43,11 +43,15 @@ static void add_member(struct node_row *job, const struct node_row *member)
     job->running += member->running;
     job->blocked += member->blocked;
     job->cpu_permille += member->cpu_permille;
+    job->resident_bytes += member->resident_bytes;
+    job->input_permille = MAX(job->input_permille, member->input_permille);
+    job->ranks_permille = MAX(job->ranks_permille, member->ranks_permille);
+    job->own_line = job->own_line ?: string_copy(member->own_line);
     job->is_job |= member->is_job;
     job->state = MAX(job->state, member->state);
     job->incident_id = job->incident_id ?: string_copy(member->incident_id);
-    /* What the others do gets a hung job nowhere. */
-    if (job->state < ROW_HUNG)
+    /* What the others do gets a hung job nowhere, nor one with a rank that is stopped. */
+    if (job->state < ROW_HUNG && job->state != ROW_PAUSED)
         job->progress_age_ms = MIN(job->progress_age_ms, member->progress_age_ms);
     add_gpus(&job->identity, &member->identity);
 }

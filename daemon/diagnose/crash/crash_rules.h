@@ -1,6 +1,7 @@
 /* The rules for a death by signal. Each returns whether it gave the verdict. */
 #pragma once
 
+#include "base/size.h"
 #include "diagnose/verdict.h"
 
 #define NEXT_FOR_BUG                                                                               \
@@ -34,10 +35,3 @@ void crash_mention_changed_library(const struct crash *crash);
 
 /* "stress (pid 12, uid 0)". */
 char *signal_sender_label(const struct signal_report *signal);
-
-struct size_text {
-    char text[16];
-};
-
-/* "512 bytes", "64 MiB" or "1.5 GiB". */
-struct size_text size_label(uint64_t bytes);

@@ -1,6 +1,7 @@
 #include "service/control/answers.h"
 
 #include <errno.h>
+#include <sys/socket.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -93,6 +94,36 @@ static void answer_dump(const struct control_needs *needs, struct connection *co
     snapshot_requests_submit(needs->snapshot_requests, needs->client_workers, watched, &request);
 }
 
+static void answer_profile(const struct control_needs *needs, struct connection *connection,
+                           const struct peer *peer, const struct request *asked)
+{
+    const struct watched_process *watched = find_process(needs, connection, peer, asked->pid);
+    if (!watched)
+        return;
+    profiles_tick(needs->profiles, clock_monotonic());
+    if (!asked->rate || asked->rate > MAX_RATE || !asked->duration_us ||
+        asked->duration_us > LONGEST_PROFILE) {
+        connection_refuse(connection, "the rate or the duration is out of range");
+        return;
+    }
+    if (!profiles_have_room(needs->profiles, peer->uid)) {
+        connection_refuse(connection, "too many profiles are being taken: try again in a moment");
+        return;
+    }
+    struct worker_request request = request_for(peer, TASK_SAMPLE);
+    AUTO_TEXT struct text input = request.input;
+    sampling_write(&(struct sampling){SECOND / asked->rate, asked->duration_us, false,
+                                      asked->depth < DUMP_PYTHON, true, watched->looks.program_tid,
+                                      needs->config->rules},
+                   &input);
+    struct sampler sampler;
+    if (send(connection_fd(connection), "\n", 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1 &&
+        sampler_start(&sampler, watched->pid, &input, waits_describer_fd(needs->probes->waits),
+                      connection_fd(connection)) == 0)
+        profiles_add(needs->profiles, sampler, peer->uid, asked->duration_us);
+    connection_release(connection);
+}
+
 static void on_explained(const struct asker *asker, const struct look *look, const char *refusal)
 {
     struct connection *connection = asker->context;
@@ -153,6 +184,9 @@ void answer_request(const struct control_needs *needs, struct connection *connec
         break;
     case REQUEST_DUMP:
         answer_dump(needs, connection, peer, request->pid, request->depth);
+        break;
+    case REQUEST_PROFILE:
+        answer_profile(needs, connection, peer, request);
         break;
     case REQUEST_WHY:
         if (find_process(needs, connection, peer, request->pid))

@@ -5,6 +5,7 @@
 #include "config/config.h"
 #include "model/node.h"
 #include "model/request.h"
+#include "service/control/profiles.h"
 #include "service/hang/examiner.h"
 #include "service/process/identities.h"
 
@@ -21,6 +22,8 @@ struct control_needs {
     const struct open_hangs *open_hangs;
     struct examiner *examiner;
     const struct recent *recent;
+    const struct sampled *sampled;
+    profile_list *profiles;
 
     /* Fills in what the daemon knows of itself, for someone who is watching. */
     void (*describe_daemon)(void *context, struct node *node);

@@ -10,6 +10,7 @@
 #include "service/hang/open_hangs.h"
 #include "service/process/identities.h"
 #include "service/publish/recent.h"
+#include "service/slow/sampled.h"
 
 #define MAX_QUIET_ROWS 8192
 
@@ -46,6 +47,7 @@ static void add_row(const struct control_needs *needs, const struct peer *peer,
 {
     struct node_row row = row_of(process, clock_monotonic());
     identities_complete(needs->identities, process, row.uid, &row.identity);
+    sampled_complete_row(needs->sampled, process, &row);
     const struct open_hang *open = open_hangs_find(needs->open_hangs, process->pid);
     const struct incident *hang = open ? &open->incident : NULL;
     /* A hang that it shares with a setuid relative tells of that one's stacks. */

@@ -44,6 +44,7 @@ struct node_row row_of(const struct watched_process *process, uint64_t now)
         .is_job = process->is_job,
         .state = process->cpu_permille >= WORKING_PERMILLE ? ROW_WORKING : ROW_IDLE,
         .cpu_permille = process->cpu_permille,
+        .resident_bytes = process->resident_bytes,
     };
     const char *reason = NULL;
     uint64_t progressed_at = process->first_seen;
@@ -68,6 +69,7 @@ struct node_row row_of(const struct watched_process *process, uint64_t now)
     if (process->is_paused) {
         row.state = ROW_PAUSED;
         reason = "stopped, traced or frozen";
+        progressed_at = process->paused_at;
     }
     row.progress_age_ms = (now - MIN(now, progressed_at)) / MILLISECOND;
     row.reason = string_copy(reason);

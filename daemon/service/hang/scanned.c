@@ -193,12 +193,8 @@ static const char *find_stake(const struct parts *parts, uint64_t job_key)
         const struct watched_process *process = *each;
         if (!job_key || process->job_key != job_key)
             continue;
-        if (process->placement.gpus.count)
-            return "it has a GPU open";
-        if (process->environment.job || process->placement.job)
-            return "a scheduler or a launcher has started it";
-        if (process->is_chosen || parts->watches_one_command)
-            return "the operator has named it";
+        if (process_stake(process) || parts->watches_one_command)
+            return process_stake(process) ?: "the operator has named it";
     }
     return NULL;
 }

@@ -288,7 +288,7 @@ void device_errors_follow_config(struct device_errors *errors)
         result = sd_event_add_io(parts->loop, &errors->reader, errors->log.fd, EPOLLIN, on_readable,
                                  errors);
     if (result >= 0)
-        publisher_set_editor(parts->publisher, on_incident, errors);
+        publisher_set_editor(parts->publisher, EDITOR_OF_FAULTS, on_incident, errors);
     else if (result != -ENODEV)
         log_failure(result, "cannot read the kernel log, so GPU errors are not seen: %m");
 }
@@ -317,7 +317,7 @@ void device_errors_start(struct device_errors *errors, const char *path)
 
 void device_errors_free(struct device_errors *errors)
 {
-    publisher_set_editor(errors->parts->publisher, NULL, NULL);
+    publisher_set_editor(errors->parts->publisher, EDITOR_OF_FAULTS, NULL, NULL);
     while (errors->series.count)
         end_series(errors, 0);
     while (errors->casualties.count)

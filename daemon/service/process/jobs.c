@@ -70,6 +70,15 @@ bool process_has_own_gpu(const struct table *table, const struct watched_process
                        parent->sample.exec_count == process->sample.exec_count);
 }
 
+const char *process_stake(const struct watched_process *process)
+{
+    if (process->placement.gpus.count)
+        return "it has a GPU open";
+    if (process->environment.job || process->placement.job)
+        return "a scheduler or a launcher has started it";
+    return process->is_chosen ? "the operator has named it" : NULL;
+}
+
 uint64_t job_key_from(const struct watched_process *first)
 {
     return hash_number(hash_number(HASH_START, first->pid), first->sample.start_ns) ?: 1;

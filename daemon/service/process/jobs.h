@@ -63,6 +63,9 @@ bool process_is_rank(const struct table *table, const struct watched_process *pr
 /* A fork has its parent's descriptors, and makes no use of that GPU. */
 bool process_has_own_gpu(const struct table *table, const struct watched_process *process);
 
+/* Why its job matters, apart from ranks: "it has a GPU open". NULL if it gives no reason. */
+const char *process_stake(const struct watched_process *process);
+
 /* The nearest main process at or above this one. A main process is one whose end is a loss in
  * itself: a rank, or the first process of a job, a service or a typed command. */
 const struct watched_process *main_process_of(const struct table *table,

@@ -20,6 +20,7 @@ struct parts {
     struct channel_map *channel_map;
     struct open_hangs *open_hangs;
     struct aftermaths *aftermaths;
+    struct sampled *sampled;
     struct publisher *publisher;
     uint32_t ender_pid;       /* ours, once we end the job ourselves: that needs no report */
     bool watches_one_command; /* for `mlmon run` */

@@ -156,6 +156,8 @@ static void finish_process(struct watched_process *process, uint64_t now)
             process->threads.items[kept - 1] = *thread;
     }
     process->threads.count = kept;
+    if (process->is_paused && !was_paused)
+        process->paused_at = now;
     if ((process->is_paused || was_paused) && !table_terminal_stop(process)) {
         process->resumed_at = now;
         VEC_FOREACH(thread, &process->threads)
@@ -175,6 +177,9 @@ void table_add_processes(struct table *table, const void *records, size_t size, 
             process->newly_printed_bytes =
                 sample.printed_bytes - MIN(sample.printed_bytes, process->printed_bytes);
             process->printed_bytes = sample.printed_bytes;
+            process->resident_bytes = sample.resident_bytes;
+            process->least_resident_bytes =
+                MIN(process->least_resident_bytes ?: UINT64_MAX, sample.resident_bytes);
         }
     }
 }

@@ -44,6 +44,7 @@ struct watched_process {
     uint64_t cpu_ns;       /* so far in this scan */
     uint32_t cpu_permille; /* between the last two */
     bool is_paused;
+    uint64_t paused_at;
     uint64_t resumed_at; /* its threads' clocks were restarted then */
     bool has_crashed, has_announced_abort, has_exited;
     int exit_status;                    /* as from wait() */
@@ -52,6 +53,7 @@ struct watched_process {
     uint32_t threads_left_behind; /* by the fork that made it, if it has not called exec since */
     struct sent_signal latest_signal; /* once it has exited */
     uint64_t printed_bytes, newly_printed_bytes;
+    uint64_t resident_bytes, least_resident_bytes;
     uint64_t job_key;  /* 0 if it is in no job */
     uint32_t job_scan; /* the last one at which that was worked out */
 

@@ -106,6 +106,7 @@ void metrics_file_tick(struct metrics_file *file, const struct daemon_vitals *vi
     string_replace(&file->path, string_copy(path));
     struct metrics_state *state = &file->metrics.state;
     state->open_hangs = vitals->hangs.count;
+    state->slow_jobs = vitals->slow_jobs;
     state->lost_records = vitals->lost_records;
     state->lost_incidents = sink_lost_incidents(file->sink);
     state->dropped_hooks = state->failed_hooks = 0;

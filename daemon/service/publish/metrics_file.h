@@ -9,7 +9,7 @@
 
 struct daemon_vitals {
     standing_hang_list hangs;
-    uint64_t lost_records;
+    uint64_t slow_jobs, lost_records;
     uint64_t cpu_us, scanned_at_us;
 };
 

@@ -48,8 +48,10 @@ struct publisher {
     struct first_failures first_failures;
     VEC(struct series) series; /* oldest first */
     struct shares series_counts;
-    incident_editor editor;
-    void *editor_context;
+    struct editor {
+        incident_editor edit;
+        void *context;
+    } editors[EDITOR_KINDS];
 };
 
 static char *id_text(sd_id128_t id)
@@ -160,10 +162,10 @@ static uint32_t logged_in_full(const struct incident *incident)
     return incident_is_alarm(incident) || incident->is_survived ? CRASHES_IN_FULL : NOTES_IN_FULL;
 }
 
-void publisher_set_editor(struct publisher *publisher, incident_editor editor, void *context)
+void publisher_set_editor(struct publisher *publisher, enum editor_kind kind,
+                          incident_editor editor, void *context)
 {
-    publisher->editor = editor;
-    publisher->editor_context = context;
+    publisher->editors[kind] = (struct editor){editor, context};
 }
 
 static void merge(struct series *series, struct incident *incident)
@@ -184,8 +186,9 @@ static void merge(struct series *series, struct incident *incident)
 static void log_or_merge(struct publisher *publisher, struct incident *incident, bool is_mid_storm)
 {
     publisher_stamp(incident);
-    if (publisher->editor)
-        publisher->editor(publisher->editor_context, incident);
+    ARRAY_FOREACH(editor, publisher->editors)
+        if (editor->edit)
+            editor->edit(editor->context, incident);
     if (!incident_is_self_test(incident))
         metrics_file_count(publisher->metrics, incident);
     hook_notice(publisher->hooks[HOOK_ON_INCIDENT], incident);

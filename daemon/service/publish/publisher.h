@@ -32,7 +32,13 @@ struct metrics_file *publisher_metrics(const struct publisher *publisher);
 
 /* Lets `editor` add to each incident once it has its id, before any merging. NULL undoes it. */
 typedef void (*incident_editor)(void *context, struct incident *incident);
-void publisher_set_editor(struct publisher *publisher, incident_editor editor, void *context);
+enum editor_kind {
+    EDITOR_OF_FAULTS,
+    EDITOR_OF_HISTORY,
+    EDITOR_KINDS,
+};
+void publisher_set_editor(struct publisher *publisher, enum editor_kind kind,
+                          incident_editor editor, void *context);
 
 /* An id that is the same whenever these two numbers are, until the node boots again. */
 char *publisher_stable_id(uint64_t first, uint64_t second);

@@ -125,9 +125,11 @@ static bool read_live(void *context, uint64_t address, void *bytes, size_t size)
 {
     const struct live_capture *capture = context;
     const struct mapping *mapping = snapshot_find_mapping(capture->snapshot, address);
-    return mapping && !mapping->is_device &&
-           (!mapping->is_silent || is_resident(capture, address)) &&
-           pread(capture->memory_fd, bytes, size, (off_t)address) == (ssize_t)size;
+    /* A device's pages never count as resident. */
+    const bool is_safe =
+        mapping ? !mapping->is_device && (!mapping->is_silent || is_resident(capture, address))
+                : capture->snapshot->is_sampled && is_resident(capture, address);
+    return is_safe && pread(capture->memory_fd, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
 /* The pid may have gone to another process, or the process have called exec, since it was listed;
@@ -189,6 +191,13 @@ static struct memory_range copy_stack(const struct live_capture *capture,
     uint8_t *bytes = alloc_resize(NULL, size, 1);
     const ssize_t got = pread(capture->memory_fd, bytes, size, (off_t)start);
     return (struct memory_range){start, MAX(got, 0), bytes};
+}
+
+void live_copy_stack(struct live_capture *capture, const struct thread_detail *thread)
+{
+    const struct memory_range copy = copy_stack(capture, thread);
+    memory_add(&capture->snapshot->memory, copy.start, copy.bytes, copy.size);
+    free(copy.bytes);
 }
 
 static bool needs_registers(const struct thread_snapshot *thread)
@@ -255,8 +264,12 @@ void live_find_modules(struct live_capture *capture)
     VEC_FOREACH(mapping, &snapshot->mappings) {
         if (mapping->module == NO_MODULE || snapshot->modules.items[mapping->module].fd >= 0)
             continue;
-        AUTO_FREE char *name =
-            string_format("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+        /* Only root may open a mapping. After an upgrade, its path leads to another file. */
+        if (geteuid() && snapshot->modules.items[mapping->module].is_deleted)
+            continue;
+        AUTO_FREE char *name = geteuid() ? string_format("root%s", mapping->path)
+                                         : string_format("map_files/%" PRIx64 "-%" PRIx64,
+                                                         mapping->start, mapping->end);
         snapshot->modules.items[mapping->module].fd =
             openat(capture->proc_fd, name, O_PATH | O_CLOEXEC);
     }

@@ -29,6 +29,9 @@ int live_open_memory(struct live_capture *capture);
 /* Registers and stack bytes that belong together, for each thread. */
 void live_copy_stacks(struct live_capture *capture);
 
+/* Only the bytes, for a caller that checks the thread's stillness itself. */
+void live_copy_stack(struct live_capture *capture, const struct thread_detail *thread);
+
 /* O_PATH descriptors for the modules and the root. */
 void live_find_modules(struct live_capture *capture);
 

@@ -9,38 +9,11 @@
 
 #include "base/alloc.h"
 #include "sys/io.h"
-#include "task_records.h"
+#include "sys/proc_stat.h"
 
 #define MAX_STATUS_SIZE MIB
 
 DEFINE_POINTER_CLEANUP(DIR *, closedir)
-
-/* As proc(5) numbers them. */
-enum stat_field {
-    STAT_FIRST_NUMBER = 4,
-    STAT_PARENT = 4,
-    STAT_THREADS = 20,
-    STAT_START = 22,
-    STAT_CODE = 26,
-    STAT_STACK = 28,
-    STAT_ARGUMENTS = 48,
-    STAT_ARGUMENTS_END,
-    STAT_ENVIRONMENT,
-    STAT_ENVIRONMENT_END,
-    STAT_FIELDS
-};
-
-struct stat_line {
-    char comm[COMM_SIZE], state;
-    uint64_t fields[STAT_FIELDS];
-};
-
-static void read_numbers(const char *text, int base, uint64_t *numbers, size_t count)
-{
-    char *at = (char *)text;
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = strtoull(at, &at, base);
-}
 
 static bool read_thread_file(int tasks, uint32_t tid, const char *name, struct text *text)
 {
@@ -51,16 +24,8 @@ static bool read_thread_file(int tasks, uint32_t tid, const char *name, struct t
 static bool read_stat(int tasks, uint32_t tid, size_t field_count, struct stat_line *line)
 {
     AUTO_TEXT struct text text = {0};
-    if (!read_thread_file(tasks, tid, "stat", &text))
-        return false;
-    const char *name = strchr(text.data, '('), *end = strrchr(text.data, ')');
-    if (!name || !end || end < name || strlen(end) < strlen(") S"))
-        return false;
-    *line = (struct stat_line){.state = end[2]};
-    memcpy(line->comm, name + 1, MIN(end - name - 1, COMM_SIZE - 1));
-    read_numbers(end + strlen(") S"), 10, line->fields + STAT_FIRST_NUMBER,
-                 field_count - STAT_FIRST_NUMBER);
-    return true;
+    return read_thread_file(tasks, tid, "stat", &text) &&
+           proc_stat_parse(text.data, field_count, line);
 }
 
 static size_t read_ids(const char *status, const char *label, uint32_t *ids, size_t limit)

@@ -6,3 +6,17 @@
 
 /* Samples the threads that have `no_registers`, and clears that for those that ran in time. */
 void running_sample(struct snapshot *snapshot);
+
+/* For one thread, as often as needed. A zeroed one is closed. */
+struct running_reader {
+    struct thread_snapshot *thread;
+    int fd;
+    struct perf_event_mmap_page *buffer;
+    bool is_armed;
+};
+
+bool running_open(struct running_reader *reader, struct thread_snapshot *thread);
+void running_close(struct running_reader *reader);
+
+/* Returns whether the thread ran before the deadline. */
+bool running_read(struct running_reader *reader, uint64_t deadline, struct memory *memory);

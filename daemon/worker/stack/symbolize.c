@@ -67,7 +67,12 @@ static void match_unsized(struct image *image, const uint64_t *addresses,
 
 static bool skips_source(const struct images *images, const struct image *image)
 {
-    return images->snapshot->skips_c_library_source &&
+    const struct snapshot *snapshot = images->snapshot;
+    /* A profile has too many addresses, so only a native program's own get their lines. */
+    if (snapshot->is_sampled)
+        return !string_equals(image->module->path, snapshot->exe) ||
+               string_starts_with(path_base_name(snapshot->exe), "python");
+    return snapshot->skips_c_library_source &&
            string_matches(path_base_name(image->module->path), "libc.so.6|libc-2.*.so|libpthread*");
 }
 

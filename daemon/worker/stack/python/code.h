@@ -3,10 +3,11 @@
 
 #include "worker/stack/python/objects.h"
 
-#define CODE_CACHE_SIZE 251
+#define CODE_CACHE_SIZE 509
 
 struct code {
     uint64_t address;
+    uint64_t lines_object, used_in;
     char *name, *file;
     uint8_t *lines; /* NULL if the table could not be read */
     size_t lines_size;
@@ -16,6 +17,7 @@ struct code {
 
 struct code_cache {
     struct code slots[CODE_CACHE_SIZE];
+    uint64_t round; /* a sampler counts its samples here, since code is freed between them */
 };
 
 /* Valid until the next call. NULL if it has no readable name and file. */

@@ -1,6 +1,8 @@
 #include "worker/stack/python/frames.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
+#include "model/page_cache.h"
 #include "python_walk.h"
 #include "worker/stack/python/lines.h"
 #include "worker/stack/python/linked_list.h"
@@ -8,6 +10,8 @@
 
 #define MAX_CODE_SIZE (1LL << 31)
 #define READ_ATTEMPTS 16
+#define SAMPLE_ATTEMPTS 4
+#define LONGEST_READING_US 100 /* any longer, and the reader may have been preempted */
 #define UNKNOWN_OFFSET INT64_MAX
 
 static const char *const list_problems[] = {
@@ -174,6 +178,49 @@ struct python_frames python_frames_read(struct python *python, const struct thre
     }
     if (ends_in_generator(heap, &frames))
         frames.cut = "kept changing";
+    return frames;
+}
+
+/* How many of the outermost frames are the same calls. */
+static size_t count_lasting(const struct python_frames *a, const struct python_frames *b)
+{
+    size_t same = 0;
+    while (same < MIN(a->list.count, b->list.count) &&
+           (VEC_END(&a->list) - same - 1)->address == (VEC_END(&b->list) - same - 1)->address &&
+           (VEC_END(&a->list) - same - 1)->code == (VEC_END(&b->list) - same - 1)->code)
+        same++;
+    return same;
+}
+
+struct python_frames python_frames_sample(struct python *python, uint64_t thread_pointer,
+                                          bool is_running)
+{
+    const struct heap heap = python->heap;
+    struct python_frames frames = {0};
+    for (int attempt = 0; attempt < SAMPLE_ATTEMPTS; attempt++) {
+        const uint64_t began_at = clock_monotonic();
+        python_frames_clear(&frames);
+        page_cache_forget(heap.memory);
+        frames = read_once(python, heap, thread_pointer);
+        if (frames.cut || ends_in_generator(heap, &frames))
+            continue;
+        if (!is_running || !frames.list.count)
+            return frames;
+        page_cache_forget(heap.memory);
+        AUTO(python_frames_clear)
+        struct python_frames later = read_once(python, heap, thread_pointer);
+        const size_t lasting = later.cut ? 0 : count_lasting(&frames, &later);
+        if (lasting < frames.list.count && clock_monotonic() > began_at + LONGEST_READING_US && attempt + 1 < SAMPLE_ATTEMPTS)
+            continue;
+        while (frames.list.count > lasting + 1) {
+            schema_clear(&frame_schema, &frames.list.items->frame);
+            VEC_REMOVE(&frames.list, 0);
+        }
+        if (lasting)
+            return frames;
+    }
+    python_frames_clear(&frames);
+    frames.cut = "kept changing";
     return frames;
 }
 

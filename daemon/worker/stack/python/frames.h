@@ -18,7 +18,15 @@ struct python_frames {
 
 struct python_frames python_frames_read(struct python *python,
                                         const struct thread_snapshot *thread);
+/* For an interpreter whose heap is read through a page cache. Of a thread that runs, it keeps only
+ * the frames that two readings agree on, and the call that the innermost of those had made. */
+struct python_frames python_frames_sample(struct python *python, uint64_t thread_pointer,
+                                          bool is_running);
 void python_frames_clear(struct python_frames *frames);
+
+/* Takes the frames, puts them where their eval frames stand in the symbolized stack, and marks the
+ * plumbing. */
+void python_frames_merge(struct python *python, struct python_frames *frames, struct stack *stack);
 
 /* The code and the offset of the frame at that address. Its `frame` stays empty. */
 struct python_frame python_frame_at(struct heap heap, uint64_t address);

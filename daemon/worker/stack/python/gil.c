@@ -35,6 +35,14 @@ static struct gil read_gil(const struct python *python, uint64_t interpreter)
     return (struct gil){address, locked ? heap_word(heap, address + layout->gil_holder) : 0};
 }
 
+uint64_t python_gil_holder(const struct python *python)
+{
+    const uint64_t state = python->states.count
+                               ? read_gil(python, VEC_END(&python->states)[-1].interpreter).holder
+                               : 0;
+    return state ? heap_word(python->heap, state + python->heap.layout->thread_id) : 0;
+}
+
 /* 0 if the state, or its thread, is not known. */
 static uint32_t tid_of_state(const struct python *python, uint64_t address)
 {

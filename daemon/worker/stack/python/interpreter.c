@@ -20,8 +20,10 @@ static bool list_threads(struct python *python, uint64_t interpreter)
     return threads.end == LIST_WHOLE;
 }
 
-static bool list_all_threads(struct python *python, uint64_t first)
+bool python_list_threads(struct python *python)
 {
+    const uint64_t first = heap_word(python->heap, python->binary.head + python->bias);
+    python->states.count = 0;
     AUTO(linked_list_clear)
     struct linked_list interpreters = linked_list_follow(
         python->heap.memory, first, python->heap.layout->interpreter_next, MAX_INTERPRETERS);
@@ -60,7 +62,7 @@ struct python *python_attach(struct snapshot *snapshot, const char *module,
     python->heap =
         (struct heap){snapshot->memory.read_live ? &python->live_memory : &snapshot->memory,
                       &python->binary.layout};
-    if (!list_all_threads(python, first))
+    if (!python_list_threads(python))
         string_list_add(&snapshot->remarks,
                         string_copy("Python's list of threads could not be read to its end"));
     return python;
@@ -74,6 +76,16 @@ void python_close(struct python *python)
     VEC_FREE(&python->states);
     VEC_FREE(&python->named_threads);
     free(python);
+}
+
+bool python_is_collecting(const struct python *python)
+{
+    const struct python_layout *layout = python->heap.layout;
+    return layout->interpreter_collector && python->states.count &&
+           heap_field(python->heap,
+                      VEC_END(&python->states)[-1].interpreter + layout->interpreter_collector +
+                          layout->collector_is_running,
+                      sizeof(int32_t)) == 1;
 }
 
 const char *python_version(const struct python *python)

@@ -29,6 +29,15 @@ struct python {
 struct python *python_attach(struct snapshot *snapshot, const char *module,
                              const struct python_binary *binary, uint64_t bias);
 
+/* Lists the threads anew. Returns whether that is all of them. */
+bool python_list_threads(struct python *python);
+
+/* The thread pointer of the thread that holds the main interpreter's GIL, or 0. */
+uint64_t python_gil_holder(const struct python *python);
+
+/* Whether the main interpreter is collecting garbage. */
+bool python_is_collecting(const struct python *python);
+
 /* Of its threading.Thread; 0 if there is none. */
 uint64_t python_thread_attribute(struct python *python, const struct thread_snapshot *thread,
                                  const char *attribute);

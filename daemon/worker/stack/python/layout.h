@@ -24,6 +24,7 @@ struct python_layout {
 
     uint16_t runtime_head, runtime_gil;
     uint16_t interpreter_next, interpreter_threads, interpreter_modules, interpreter_gil;
+    uint16_t interpreter_collector, collector_is_running; /* of garbage, from 3.9 on */
     uint16_t gil_holder, gil_locked, gil_enabled, gil_size;
 
     uint16_t thread_next, thread_id, thread_frame, thread_cframe;

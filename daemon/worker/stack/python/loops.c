@@ -7,6 +7,31 @@
 #define BITS_PER_LOOP 21
 #define MAX_GLOBALS 512
 
+enum slot_kind slot_kind_of(struct heap heap, uint64_t object)
+{
+    AUTO_FREE char *type = object_type_name(heap, object);
+    if (string_equals(type, "int"))
+        return SLOT_NUMBER;
+    if (string_matches(type, "range_iterator|list_iterator|tuple_iterator|enumerate"))
+        return SLOT_ITERATOR;
+    if (string_matches(type, "_*DataLoaderIter"))
+        return SLOT_LOADER;
+    if (string_equals(type, "generator"))
+        return SLOT_GENERATOR;
+    return !object || object_is_exit_method(heap, object) ||
+                   string_matches(type, "*iterator|_*|*Lock|*lock")
+               ? SLOT_BLOCK
+               : SLOT_OTHER;
+}
+
+uint64_t slot_count(struct heap heap, uint64_t object, enum slot_kind kind)
+{
+    if (kind == SLOT_ITERATOR)
+        return heap_word(heap, object_fields(heap, object));
+    return heap_number(
+        heap, kind == SLOT_LOADER ? instance_find_attribute(heap, object, "_num_yielded") : object);
+}
+
 /* A loop's iterator lies at the bottom of the stack, under any leftovers. */
 uint64_t frame_loop_position(struct heap heap, const struct python_frame *frame)
 {
@@ -14,23 +39,18 @@ uint64_t frame_loop_position(struct heap heap, const struct python_frame *frame)
     uint64_t position = 0;
     for (size_t i = slots.locals; i < slots.count; i++) {
         const uint64_t object = slot_value(heap, slots, i);
-        AUTO_FREE char *type = object_type_name(heap, object);
-        if (string_matches(type, "range_iterator|list_iterator|tuple_iterator|enumerate"))
-            position = (position << BITS_PER_LOOP) + heap_word(heap, object_fields(heap, object));
-        else if (string_matches(type, "_*DataLoaderIter"))
-            position = (position << BITS_PER_LOOP) +
-                       heap_number(heap, instance_find_attribute(heap, object, "_num_yielded"));
-        else if (object && !object_is_exit_method(heap, object) &&
-                 !string_matches(type, "*iterator|generator|_*|*Lock|*lock"))
+        const enum slot_kind kind = slot_kind_of(heap, object);
+        if (kind == SLOT_OTHER || kind == SLOT_NUMBER)
             break;
+        if (kind >= SLOT_ITERATOR)
+            position = (position << BITS_PER_LOOP) + slot_count(heap, object, kind);
     }
     return position;
 }
 
 static uint64_t whole_number(struct heap heap, uint64_t object)
 {
-    AUTO_FREE char *type = object_type_name(heap, object);
-    return string_equals(type, "int") ? (uint32_t)heap_number(heap, object) : 0;
+    return object_is(heap, object, "int") ? (uint32_t)heap_number(heap, object) : 0;
 }
 
 /* A `while` loop counts its steps in a variable, which at a script's top level is a global one. */

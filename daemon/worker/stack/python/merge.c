@@ -140,27 +140,31 @@ static void shorten(struct stack *stack)
                                      excess ? "" : ", so some of the interpreter's are left out"));
 }
 
+void python_frames_merge(struct python *python, struct python_frames *frames, struct stack *stack)
+{
+    const size_t count = frames->list.count;
+    if (!count)
+        return;
+    AUTO_FREE size_t *places = alloc_zeroed(count, sizeof(*places));
+    if (python->binary.layout.version >= PYTHON_VERSION(3, 10))
+        place_by_anchors(python, stack, frames, places);
+    else
+        place_by_count(python, stack, frames, places);
+    fill_gaps(places, count, stack->frames.count);
+    interleave(stack, frames, places);
+    python_mark_plumbing(python, stack);
+    shorten(stack);
+}
+
 void python_merge(struct python *python, const struct thread_snapshot *thread, struct stack *stack)
 {
     struct python_frames frames = python_frames_read(python, thread);
-    const size_t count = frames.list.count;
-    if (!count && !frames.cut &&
+    if (!frames.list.count && !frames.cut &&
         stack_find_function(stack, python_eval_function(python), stack->frames.count))
         frames.cut = "were not found";
     if (frames.cut)
         string_list_add(&python->snapshot->remarks,
                         string_format("the Python frames of thread %u %s",
                                       thread->detail.sample.tid, frames.cut));
-    if (!count)
-        return;
-
-    AUTO_FREE size_t *places = alloc_zeroed(count, sizeof(*places));
-    if (python->binary.layout.version >= PYTHON_VERSION(3, 10))
-        place_by_anchors(python, stack, &frames, places);
-    else
-        place_by_count(python, stack, &frames, places);
-    fill_gaps(places, count, stack->frames.count);
-    interleave(stack, &frames, places);
-    python_mark_plumbing(python, stack);
-    shorten(stack);
+    python_frames_merge(python, &frames, stack);
 }

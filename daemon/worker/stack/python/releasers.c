@@ -217,7 +217,7 @@ void python_find_releasers(struct python *python, struct process *process)
 {
     if (!python->heap.layout->frame_slots)
         return;
-    AUTO_FREE struct memory *cached = page_cache_new(python->heap.memory);
+    AUTO_FREE struct memory *cached = page_cache_new(python->heap.memory, PAGES_OF_A_SEARCH);
     AUTO_FREE struct views *views = NEW(struct views);
     views->heap = (struct heap){cached, python->heap.layout};
     views->snapshot = python->snapshot;

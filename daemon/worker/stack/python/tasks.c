@@ -121,7 +121,7 @@ void python_read_tasks(struct python *python, struct process *process)
 {
     if (!python->heap.layout->generator_frame || !is_in_loop(process, python->snapshot))
         return;
-    AUTO_FREE struct memory *cached = page_cache_new(python->heap.memory);
+    AUTO_FREE struct memory *cached = page_cache_new(python->heap.memory, PAGES_OF_A_SEARCH);
     struct task_reading reading = {python, {cached, python->heap.layout}};
     bool is_whole = task_list_read(python, reading.heap, &reading.tasks);
     is_whole &= task_waits_read(python, reading.heap, &reading.tasks, &reading.waits);

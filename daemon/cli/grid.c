@@ -1,4 +1,4 @@
-#include "cli/list/grid.h"
+#include "cli/grid.h"
 
 #include "base/alloc.h"
 #include "cli/cli.h"
