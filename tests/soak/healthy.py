@@ -1,6 +1,7 @@
 """usage: healthy.py SECONDS [PROGRAM...]
 
-Runs healthy programs that wait for so long. Fails on an alarm, or on more than one note in ten.
+Runs healthy programs that wait for so long. Fails on an alarm, on a note that one is slow, or on
+more than one note in ten.
 """
 import os
 import signal
@@ -150,6 +151,8 @@ def main(wait, programs):
     failures = [f"{name} {fault}" for name, fault in faults.items()]
     if alarms:
         failures.append("healthy work raised an alarm")
+    if any(incident.kind == "slow" for incident in incidents):
+        failures.append("healthy work was called slow")
     if notes > allowed:
         failures.append("there were too many notes")
     if failures:
