@@ -59,7 +59,7 @@ _mlmon() {
         return
     fi
     case $previous in
-    --config | --file | --metrics-file | --rules) _mlmon_offer_paths -f ;;
+    --config | --file | --metrics-file | --rules | --svg) _mlmon_offer_paths -f ;;
     -D | --directory) _mlmon_offer_paths -d ;;
     -p | --priority | --pid)
         if [[ $previous = --pid || $verb = trace ]]; then
@@ -72,13 +72,13 @@ _mlmon() {
     -S | --since | -U | --until) _mlmon_offer -W 'today yesterday' ;;
     --admin-group) _mlmon_offer -g ;;
     --host | --hosts) _mlmon_offer -A hostname ;;
-    --kind) _mlmon_offer -W 'hang crash exception exit kill load-failure gpu-error node-error recovered ended' ;;
+    --kind) _mlmon_offer -W 'hang crash exception exit kill slow load-failure gpu-error node-error recovered ended' ;;
     --on-incident | --on-lasting-hang | --via) _mlmon_offer -c ;;
     --user) _mlmon_offer -u ;;
-    --job) [[ $verb != dump ]] || _mlmon_offer_pids ;;
-    -n | --count | --for | --*-after | --*timeout) ;;
+    --job) [[ $verb != dump && $verb != profile ]] || _mlmon_offer_pids ;;
+    -n | --count | --for | --rate | --*-after | --*timeout) ;;
     *)
-        if [[ $verb = dump && $current != -* ]]; then
+        if [[ ($verb = dump || $verb = profile) && $current != -* ]]; then
             _mlmon_offer_pids
         elif [[ $verb = show && $current != -* ]]; then
             _mlmon_offer -W "$(_mlmon_incident_ids "$program")"
