@@ -120,12 +120,35 @@ def wait_for_incident(pid, pause=0.5):
     return wait_for_entry(f"MLMON_PID={pid}", pause)
 
 
-def cpu_seconds(pid):
+def family(pid):
+    """A process, and all its descendants that have not been waited for."""
+    children = [int(child) for listing in Path(f"/proc/{pid}/task").glob("*/children")
+                for child in listing.read_text().split()]
+    return [pid, *(member for child in children for member in family(child))]
+
+
+def own_cpu_seconds(pid):
     """With its ended threads, and the children that it has waited for."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     process_clock = ~pid << 3 | 2
     return (time.clock_gettime(process_clock)
             + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK"))
+
+
+def over_family(measure, pid):
+    """The sum over a process and its descendants. It is taken again if one came or went."""
+    for _ in range(100):
+        with contextlib.suppress(OSError):
+            members = family(pid)
+            total = sum(map(measure, members))
+            if family(pid) == members:
+                return total
+    raise RuntimeError(f"process {pid} has ended, or its children keep changing")
+
+
+def cpu_seconds(pid):
+    """With its children, whether they have ended or stay, as samplers do."""
+    return over_family(own_cpu_seconds, pid)
 
 
 def cpu_share(pids, seconds):
