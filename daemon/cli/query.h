@@ -18,7 +18,7 @@
 #define QUERY_OPTIONS_HELP                                                                         \
     "      --job ID          only of this job\n"                                                   \
     "      --kind KIND       only hang, crash, exception, exit, kill, load-failure,\n"             \
-    "                        gpu-error, node-error, recovered or ended\n"                          \
+    "                        gpu-error, node-error, slow, recovered or ended\n"                    \
     "      --host NAME       only from this host\n"                                                \
     "      --pid PID         only about this process\n"                                            \
     "  -p, --priority LEVEL  only alarm, note, a level and worse (err, 3) or a range (3..4)\n"     \

@@ -16,6 +16,7 @@
     "      --no-exceptions    do not report uncaught Python exceptions\n"                          \
     "      --no-exits         do not report a job that exits with an error\n"                      \
     "      --no-stderr        do not quote a job's stderr\n"                                       \
+    "      --no-sampling      do not sample jobs; there is then no note on a slow one\n"           \
     "      --rules FILE       add to what is known of libraries; may be repeated\n"                \
     "      --json             write incidents to stderr as JSON, one a line\n"                     \
     "  -h, --help             show this help\n"

@@ -104,7 +104,7 @@ struct loop_pace *slice_find_loop(const struct slice *slice, uint64_t key)
 void slice_merge(struct slice *slice, const struct slice *later)
 {
     slice->duration_us += later->duration_us;
-    slice->ended_at = later->ended_at;
+    slice->ended_at = MAX(slice->ended_at, later->ended_at);
     slice->first_resident_bytes = slice->first_resident_bytes ?: later->first_resident_bytes;
     slice->resident_bytes = later->resident_bytes ?: slice->resident_bytes;
     VEC_FOREACH(spent, &later->places)

@@ -16,7 +16,8 @@
 #include "worker/sampler/threads.h"
 
 #define MAX_THREADS 256
-#define MAX_UNNAMED 1024 /* samples; with their names, each can take 50 KiB */
+#define MAX_CANDIDATES 32 /* for the one thread that is sampled */
+#define MAX_UNNAMED 1024  /* samples; with their names, each can take 50 KiB */
 #define MAX_STACKS 20000
 #define CACHED_PAGES 31
 #define COPY_ATTEMPTS 3
@@ -208,7 +209,9 @@ static void fill_slice(struct sampler *sampler, uint64_t *interval_at, uint64_t 
         sample_threads(sampler);
         *interval_at = MAX(*interval_at + interval, clock_monotonic() - interval / 2);
     }
-    current_slice(sampler)->duration_us = (has_grown || sampler->has_ended ? MAX(clock_monotonic(), began_at) : *interval_at) - began_at;
+    current_slice(sampler)->duration_us =
+        (has_grown || sampler->has_ended ? MAX(clock_monotonic(), began_at) : *interval_at) -
+        began_at;
 }
 
 static int send_timeline(struct timeline *timeline)
@@ -226,6 +229,9 @@ static void add_remarks(struct sampler *sampler)
     if (sampler->order->wants_native && !sampler->threads.list.items->running.buffer)
         VEC_PUSH(remarks, string_copy("the kernel refuses perf events, so a thread that runs has "
                                       "no native frames; root or the service can have them"));
+    if (sampler->memory.is_stopped)
+        VEC_PUSH(remarks, string_format("pid %u is stopped, by a signal or a debugger",
+                                        snapshot->process.sample.header.pid));
     if (snapshot->threads.count > MAX_THREADS)
         VEC_PUSH(remarks, string_format("only the %d busiest threads were sampled", MAX_THREADS));
     if (sampler->torn_count >
@@ -253,6 +259,26 @@ static int sample_until_done(struct sampler *sampler)
         result = send_timeline(&sampler->timeline);
     } while (order->is_endless && !sampler->has_ended && result == 0);
     return result;
+}
+
+static bool joins_a_thread(struct python *python, const struct sampled_thread *thread)
+{
+    AUTO(python_frames_clear)
+    struct python_frames frames = python_frames_read(python, thread->snapshot);
+    const struct python_frame *innermost = frames.list.items;
+    return frames.list.count && string_matches(innermost->frame.file, "*/threading.py") &&
+           string_matches(innermost->frame.function, "*join|*_wait_for_tstate_lock|_shutdown");
+}
+
+/* If the first thread only waits for another, the busiest one in Python does the work. */
+static void choose_threads(struct sampler *sampler, struct python *python)
+{
+    struct sampled_thread *threads = sampler->threads.list.items;
+    for (size_t i = 1; python && i < sampler->threads.list.count; i++)
+        if (runs_python(python, &threads[i]) && joins_a_thread(python, threads))
+            SWAP(threads[0], threads[i]);
+    if (!sampler->order->wants_stacks)
+        sampled_threads_keep_first(&sampler->threads);
 }
 
 static void name_threads(struct sampler *sampler)
@@ -290,6 +316,7 @@ static int read_process(struct sampler *sampler, struct snapshot *snapshot)
     AUTO(python_closep) struct python *python = python_open(snapshot, native);
     if (!python && !sampler->order->wants_native)
         return -ENOEXEC;
+    choose_threads(sampler, python);
     AUTO_FREE struct memory *cached =
         python ? page_cache_new(python->heap.memory, CACHED_PAGES) : NULL;
     if (python)
@@ -313,8 +340,8 @@ static int read_process(struct sampler *sampler, struct snapshot *snapshot)
     return result;
 }
 
-/* From Linux 6.12, a thread that asks for short turns gets its CPU sooner. One that comes late would
- * find the job at its sleeps too often. */
+/* From Linux 6.12, a thread that asks for short turns gets its CPU sooner. One that comes late
+ * would find the job at its sleeps too often. */
 static void ask_for_short_turns(void)
 {
     const struct {
@@ -336,7 +363,7 @@ static int open_and_confine(struct sampler *sampler, struct live_capture *captur
         ?: requester_may_trace(records, capture->proc_fd)
         ?: live_open_memory(capture)
         ?: requester_may_trace(records, capture->proc_fd)
-        ?: sampled_threads_open(&sampler->threads, capture, order->tid, order->wants_stacks ? MAX_THREADS : 1, order->wants_native);
+        ?: sampled_threads_open(&sampler->threads, capture, order->tid, order->wants_stacks ? MAX_THREADS : MAX_CANDIDATES, order->wants_native);
     if (result < 0)
         return result;
     if (!order->wants_native)

@@ -125,3 +125,14 @@ def mlmon(jobs, workdir):
         return jobs.run(binary, *arguments, **options)
 
     return run
+
+
+@pytest.fixture
+def start_steps(jobs, workdir):
+    shutil.copy(bed.TESTS / "e2e/python_jobs/steps.py", workdir)
+
+    def start(shape, **options):
+        return jobs.start(bed.PYTHON, "steps.py", shape, env={"SLURM_JOB_ID": shape},
+                          **options).ready()
+
+    return start

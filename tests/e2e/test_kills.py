@@ -144,6 +144,19 @@ def test_oom_kill_in_a_cgroup(daemon, journal, jobs, programs, cgroup):
 
 
 @pytest.mark.guest
+def test_oom_kill_names_the_line_at_which_memory_grew(
+        start_daemon, start_steps, journal, cgroup, workdir):
+    daemon = start_daemon("--stall-after", "10s")
+    (cgroup / "memory.max").write_text("200M")
+    job = start_steps("leak")
+    (cgroup / "step/cgroup.procs").write_text(str(job.pid))
+    daemon.wait_for_samplers(1)
+    (workdir / "slow").touch()
+
+    assert "it grew most in hoard (steps.py:" in journal.wait_for("kill", job.pid).report["why"]
+
+
+@pytest.mark.guest
 def test_oom_kill_on_the_node(daemon, journal, jobs, programs):
     script = 'echo 1000 >/proc/self/oom_score_adj && exec "$0" hoard-memory'
     job = jobs.start("sh", "-c", script, programs("ways_to_die"))

@@ -29,11 +29,11 @@ wait
 RANKS = {"alpha": "01", "beta": "2"}
 
 GLOO_JOB = """
-import os, time, torch, torch.distributed as dist
+import os, sys, time, torch, torch.distributed as dist
 dist.init_process_group("gloo")
 os.write(1, b"READY %d\\n" % dist.get_rank())
 while True:
-    time.sleep(0.1 * (dist.get_rank() == 2))
+    time.sleep(0.3 if str(dist.get_rank()) in sys.argv[1:] else 0.05)
     dist.all_reduce(torch.ones(4))
 """
 
@@ -128,6 +128,14 @@ def test_a_job_that_works_has_no_culprit(start_hosts, ask):
 
     text = ask("--hosts", "alpha,beta", "--via", "./enter {}").stdout
     assert "the job is making progress" in text and "Odd:       none" in text
+
+
+@pytest.mark.needs("ML_PYTHON")
+def test_a_late_rank_on_another_host_is_named(start_hosts, ask):
+    start_hosts(f"{bed.ML_PYTHON} gloo.py 2")
+
+    text = ask("--hosts", "alpha,beta", "--via", "./enter {}").stdout
+    assert "Odd:       rank 2 on beta" in text and "steadily late" in text
 
 
 def test_with_no_cluster_this_node_is_asked(daemon, jobs, ask, mlmon):

@@ -65,7 +65,7 @@ static int parse(int argc, char **argv, struct wishes *wishes)
         wishes->wants_json |= option == 'J';
     }
     uint32_t pid;
-    if (optind + 1 != argc)
+    if (optind + 1 != argc || !*argv[optind])
         return cli_usage_error(argv[0], "give exactly one PID%s",
                                wishes->wants_job ? " or job" : "");
     if (!wishes->wants_job && !cli_parse_number(argv[0], "PID", argv[optind], &pid))
@@ -113,6 +113,7 @@ int verb_profile(int argc, char **argv)
     AUTO(targets_clear) struct targets targets = {0};
     if (targets_find(name, wishes.wants_job, &targets) < 0)
         return EXIT_FAILURE;
+    const bool is_new_file = wishes.svg_path && access(wishes.svg_path, F_OK) < 0;
     AUTO_CLOSE int picture =
         wishes.svg_path ? open(wishes.svg_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666) : -1;
     if (wishes.svg_path && picture < 0) {
@@ -120,11 +121,13 @@ int verb_profile(int argc, char **argv)
         return EXIT_FAILURE;
     }
     AUTO(timeline_list_clear) timeline_list timelines = {0};
-    AUTO(profile_clear) struct profile profile = {.rate = wishes.recording.rate};
+    AUTO(profile_clear) struct profile profile = {0};
     recording_take(&targets, &wishes.recording, &timelines);
-    summary_make(&targets, &timelines, &profile);
+    summary_make(&targets, &wishes.recording, &timelines, &profile);
     if (!profile.processes.count) {
         log_error("%s", profile.remarks.items[0]);
+        if (is_new_file)
+            unlink(wishes.svg_path);
         return EXIT_FAILURE;
     }
     const int printed = print(&profile, &wishes);

@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "cli/client.h"
 #include "config/config_files.h"
+#include "diagnose/slow/blame.h"
 #include "diagnose/slow/sampling.h"
 #include "pool/sampler.h"
 #include "sys/io.h"
@@ -67,21 +68,23 @@ static void on_interrupt(UNUSED int signal)
     is_interrupted = true;
 }
 
-/* Only the first is watched: if that has failed or ended, so has the job. */
-static void await_end(const struct source *first, const struct recording_options *options,
-                      size_t count)
+/* Returns early once each has answered, as it does when its process ends. */
+static void await_end(const struct source *sources, size_t count,
+                      const struct recording_options *options)
 {
     const uint64_t began_at = clock_monotonic();
     struct sigaction before;
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, &before);
-    struct pollfd answer = {.fd = first->fd, .events = POLLIN};
-    for (uint64_t passed; !is_interrupted && first->fd >= 0 && !answer.revents &&
-                          (passed = clock_monotonic() - began_at) < options->duration;) {
+    for (uint64_t passed, done = 0; !is_interrupted && done < count &&
+                                    (passed = clock_monotonic() - began_at) < options->duration;) {
+        struct pollfd answer = {.fd = sources[done].fd, .events = POLLIN};
         if (options->shows_progress)
             fprintf(stderr, "\rSampling %zu process%s: %llu of %llus. Ctrl-C ends it early. ",
                     count, count == 1 ? "" : "es", passed / SECOND,
                     howmany(options->duration, SECOND));
-        io_poll(&answer, options->shows_progress ? PROGRESS_INTERVAL : options->duration - passed);
+        done += answer.fd < 0 ||
+                io_poll(&answer, options->shows_progress ? PROGRESS_INTERVAL
+                                                         : options->duration - passed) > 0;
     }
     if (options->shows_progress)
         fputs("\r\033[KNaming the frames...", stderr);
@@ -110,6 +113,26 @@ static struct timeline finish(struct source *source, const struct target *target
     return timeline;
 }
 
+static bool is_idle(const struct timeline *timeline)
+{
+    AUTO(slice_clear) struct slice sum = timeline_latest(timeline, SIZE_MAX);
+    return slice_is_idle(&sum);
+}
+
+/* A first process that is no rank and only waits has left the work to its children. */
+static void find_workers(timeline_list *timelines)
+{
+    struct timeline *first = timelines->items;
+    if (!first || first->rank || !is_idle(first))
+        return;
+    VEC_FOREACH(timeline, timelines) {
+        if (!is_idle(timeline)) {
+            timeline->is_helper = false;
+            first->is_helper = true;
+        }
+    }
+}
+
 void recording_take(const struct targets *targets, const struct recording_options *options,
                     timeline_list *timelines)
 {
@@ -118,12 +141,12 @@ void recording_take(const struct targets *targets, const struct recording_option
     VEC(struct source) sources = {0};
     VEC_FOREACH(target, &targets->list)
         VEC_PUSH(&sources, start(targets, target, options, &config));
-    if (sources.count)
-        await_end(sources.items, options, sources.count);
+    await_end(sources.items, sources.count, options);
     for (size_t i = 0; is_interrupted && i < sources.count; i++)
         shutdown(sources.items[i].fd, SHUT_WR);
     for (size_t i = 0; i < sources.count; i++)
         VEC_PUSH(timelines, finish(&sources.items[i], &targets->list.items[i]));
+    find_workers(timelines);
     if (options->shows_progress)
         fputs("\r\033[K", stderr);
     VEC_FREE(&sources);

@@ -11,13 +11,6 @@
 #include "format/paint.h"
 #include "format/text.h"
 
-/* A helper that only waits for work would crowd the others out. */
-static bool is_worth_showing(const struct timeline *timeline, const struct slice *sum)
-{
-    return sum->places.count && (!timeline->is_helper || sum->places.count > 1 ||
-                                 sum->places.items->use || !timeline->rank);
-}
-
 static void add_process(struct profile *profile, const struct target *target,
                         struct timeline *timeline)
 {
@@ -29,7 +22,8 @@ static void add_process(struct profile *profile, const struct target *target,
                                          "it has ended, or runs no code that mlmon can read")));
     VEC_FOREACH(remark, &timeline->remarks)
         string_list_add(&profile->remarks, TAKE(*remark));
-    if (!is_worth_showing(timeline, &sum))
+    /* A helper that only waits for work would crowd the others out. */
+    if (!sum.places.count || (timeline->is_helper && slice_is_idle(&sum)))
         return;
     AUTO_FREE char *path = blame_slice_mostly(&sum);
     struct process_profile *process =
@@ -44,9 +38,12 @@ static void add_process(struct profile *profile, const struct target *target,
     profile->duration_ms = MAX(profile->duration_ms, sum.duration_us / MILLISECOND);
 }
 
-void summary_make(const struct targets *targets, timeline_list *timelines, struct profile *profile)
+void summary_make(const struct targets *targets, const struct recording_options *options,
+                  timeline_list *timelines, struct profile *profile)
 {
     AUTO(sampled_job_clear) struct sampled_job job = recording_as_job(timelines);
+    job.has_only_python = !options->wants_native;
+    profile->rate = options->rate;
     profile->job = string_printable(targets->members.id);
     for (size_t i = 0; i < timelines->count; i++)
         if (job.workers.count || !timelines->items[i].is_helper)
@@ -87,9 +84,10 @@ int summary_print(const struct profile *profile)
     AUTO_TEXT struct text text = {0};
     paint(&text, style.colour, PAINT_STRONG, "PROFILE for %s",
           duration_format(profile->duration_ms * MILLISECOND).text);
-    paint(&text, false, PAINT_PLAIN, ": %s, pid %u%s%s, %u samples a second",
+    paint(&text, false, PAINT_PLAIN, ": %s, pid %u%s%s, %u sample%s a second",
           string_or(profile->processes.items->comm, "?"), profile->processes.items->pid,
-          profile->job ? ", job " : "", string_or(profile->job, ""), profile->rate);
+          profile->job ? ", job " : "", string_or(profile->job, ""), profile->rate,
+          profile->rate == 1 ? "" : "s");
     text_add(&text, "\n");
     report_labelled(&text, style, "Why:", profile->why);
     report_labelled(&text, style, "Look:", profile->look);

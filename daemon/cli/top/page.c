@@ -25,11 +25,13 @@ static const char help[] =
     "  waiting   for a lock or another process, or stalled with no proof of a hang\n"
     "  spinning  on a CPU, but seems to get nowhere\n"
     "  paused    stopped, traced or frozen\n"
-    "  working   uses a CPU\n"
+    "  slow      a late rank, or a job that has become slower\n"
+    "  working   uses a CPU, or makes steps\n"
     "  idle      has nothing to do\n"
     "\n"
     "A job's PID is the process to look at first. PROGRESS is when it last got\n"
-    "anywhere. In trouble, its own line of code comes before the command.\n"
+    "anywhere. Its own line of code comes before the command. MEM is its memory.\n"
+    "WAITS-FOR is the share of its time that goes to input or to other ranks.\n"
     "THR, RUN and BLK count all, running and blocked threads. WAIT is the longest\n"
     "wait that is not idle. ACTIVITY is recent use of CPU; a full bar is one CPU.\n";
 

@@ -5,6 +5,7 @@
 #include "diagnose/slow/thresholds.h"
 
 #define FRAMES_TO_LOOK 3
+#define NEARLY_ALL 0.95
 
 void blame_add(share_list *shares, const struct slice *slice, double weight)
 {
@@ -106,6 +107,15 @@ char *blame_slice_mostly(const struct slice *slice)
     return blame_slice(slice, most);
 }
 
+bool slice_is_idle(const struct slice *slice)
+{
+    const double total = (double)time_spent_total(&slice->places);
+    VEC_FOREACH(place, &slice->places)
+        if (place->samples >= NEARLY_ALL * total)
+            return place->use == USE_OWN && string_matches(strrchr(place->path, '('), "(stdlib/*");
+    return !total;
+}
+
 static string_list split(const char *path)
 {
     string_list frames = {0};
@@ -142,7 +152,8 @@ char *path_look(const char *path)
     struct text look = {0};
     const size_t own = frames.count ? innermost_own(&frames) : 0;
     for (size_t i = 0; i < frames.count; i++) {
-        if (i + FRAMES_TO_LOOK <= own || (i != own && i + 1 < frames.count && !is_own(frames.items[i])))
+        if (i + FRAMES_TO_LOOK <= own ||
+            (i != own && i + 1 < frames.count && !is_own(frames.items[i])))
             continue;
         text_separate(&look, " > ");
         text_add(&look, frames.items[i]);

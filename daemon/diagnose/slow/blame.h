@@ -26,6 +26,9 @@ char *blame_slice(const struct slice *slice, enum time_use use);
 /* The same, for the use that has most of the slice. */
 char *blame_slice_mostly(const struct slice *slice);
 
+/* Whether nearly all of it is at one line of the standard library, such as a wait for a child. */
+bool slice_is_idle(const struct slice *slice);
+
 /* Each takes NULL, and then gives NULL. "step (train.py:4)" of the innermost frame of the job's
  * own, or else of the innermost. */
 char *path_own_line(const char *path);

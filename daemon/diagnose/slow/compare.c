@@ -9,6 +9,7 @@
 #define CHANGES_PER_RESTART 4 /* a loop that restarts more often is seen only by chance */
 #define SMALLEST_DIFFERENCE 0.07
 #define SURE_FOR_A_LOOK 4
+#define SMALLEST_OVERLAP 0.2
 
 static const struct slice *first_of_latest(const struct timeline *timeline, size_t count)
 {
@@ -101,10 +102,11 @@ struct lateness compare_ranks(const timeline_refs *ranks, size_t count)
             return (struct lateness){0};
         late = late && mean_wait(late, count) <= mean_wait(*rank, count) ? late : *rank;
     }
-    size_t moving = 0;
+    size_t waiting = 0;
     VEC_FOREACH(rank, ranks)
-        moving += *rank != late && makes_steps(*rank, count);
-    if (!moving || !is_most(moving, ranks->count - 1))
+        waiting += makes_steps(*rank, count) &&
+                   mean_wait(*rank, count) > mean_wait(late, count) + SMALLEST_LOSS / 2;
+    if (!waiting || !is_most(waiting, ranks->count - 1))
         return (struct lateness){0};
     series losses = {0}, waits = {0};
     uint64_t samples = 0;
@@ -218,6 +220,25 @@ static double error_of_median(series *values)
     return normal_deviations * median_of(values) / sqrt((double)values->count);
 }
 
+/* One counter can serve two loops, and one loop two callers. A job that has only become slower is
+ * still seen at the places of its faster slices. */
+static bool does_the_same_work(const struct timeline *timeline, size_t count, uint64_t key,
+                               struct slowdown slowdown)
+{
+    AUTO(slice_clear) struct slice usual = {0}, now = timeline_latest(timeline, count / 2);
+    for (const struct slice *slice = timeline->slices.items;
+         slice < first_of_latest(timeline, count); slice++) {
+        const double time = step_time_in(slice, key);
+        if (time > 0 && time <= (double)slowdown.usual_step_us + 2)
+            slice_merge(&usual, slice);
+    }
+    uint64_t kept = 0;
+    VEC_FOREACH(place, &usual.places)
+        kept += *place->path && samples_at(&now, place->path) ? place->samples : 0;
+    return (double)kept * slowdown.ratio >=
+           SMALLEST_OVERLAP * (double)time_spent_total(&usual.places);
+}
+
 struct slowdown compare_with_past(const struct timeline *timeline, size_t count)
 {
     const uint64_t key = timeline->slices.count > count ? find_steps(timeline, count) : 0;
@@ -236,7 +257,8 @@ struct slowdown compare_with_past(const struct timeline *timeline, size_t count)
         slowdown.is_sure = slowdown.ratio >= SMALLEST_SLOWDOWN &&
                            now.items[1] - usual >= (latest - usual) / 2 &&
                            mean_of(&now) - usual >=
-                               SURE_FOR_A_NOTE * hypot(error_of(&now), error_of_median(&past));
+                               SURE_FOR_A_NOTE * hypot(error_of(&now), error_of_median(&past)) &&
+                           does_the_same_work(timeline, count, key, slowdown);
     }
     VEC_FREE(&past);
     VEC_FREE(&now);

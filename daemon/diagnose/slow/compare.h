@@ -10,7 +10,7 @@ struct slice timeline_latest(const struct timeline *timeline, size_t count);
 
 /* Collectives make the ranks' steps equally long, so the late one is the one that waits least. */
 struct lateness {
-    const struct timeline *rank; /* NULL if the ranks make no steps, or are too few */
+    const struct timeline *rank; /* NULL unless most others make steps, and wait more than it */
     double lost, error;          /* the share of their time that the others wait for it */
 };
 

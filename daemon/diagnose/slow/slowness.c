@@ -7,6 +7,8 @@
 
 /* A rank whose lateness is this part of a slowdown is its cause. */
 #define PART_OF_A_SLOWDOWN 0.7
+/* A rank that has always waited so much only hands out work. */
+#define WAIT_OF_A_MASTER 0.95
 /* A profile leads with a wait that takes this much. */
 #define TELLING_WAIT 0.2
 
@@ -149,7 +151,7 @@ static struct slowness judge_latest(const struct sampled_job *job, size_t count)
     const struct lateness lateness =
         job->has_ranks ? compare_ranks(&job->workers, count) : (struct lateness){0};
     struct slowness slowness = {0};
-    if (is_late(lateness, SURE_FOR_A_NOTE) ||
+    if ((is_late(lateness, SURE_FOR_A_NOTE) && lateness.lost < WAIT_OF_A_MASTER) ||
         (slower && lateness.rank && lateness.lost >= PART_OF_A_SLOWDOWN * (1 - 1 / slowdown.ratio)))
         slowness = explain_lateness(job, lateness, count);
     else if (slower)
@@ -180,21 +182,25 @@ static struct slowness explain_shares(const struct sampled_job *job)
                   slice_share(&sum, use) > 0
               ? use
               : USE_OWN;
+    const bool has_peers = job->has_ranks && job->workers.count > 1;
+    const bool is_unclear =
+        has_peers && job->has_only_python && compare_lines(&job->workers, SIZE_MAX);
     struct text why = {0};
     text_format(&why, "%s %u%% of its time ",
-                job->has_ranks && job->workers.count > 1
-                    ? "no rank here is steadily late; the job spends"
-                    : "it spends",
+                is_unclear  ? "the ranks differ, so one may be late; the job spends"
+                : has_peers ? "no rank here is steadily late; the job spends"
+                            : "it spends",
                 percent_of(slice_share(&sum, use)));
     text_add(&why, use == USE_OWN ? "in its own code, most of that " : "");
     struct slowness slowness = finish(job, &why, (struct culprit){use, blame_slice(&sum, use)});
-    if (use == USE_OWN || use == USE_GPU) {
+    if (is_unclear || use == USE_OWN || use == USE_GPU) {
         slowness.cause = NULL;
-        string_replace(&slowness.next,
-                       string_copy(use == USE_OWN
-                                       ? "--svg draws every call that takes time."
-                                       : "the host keeps the GPU busy, or else it waits for "
-                                         "another node; a GPU profiler shows the rest."));
+        string_replace(
+            &slowness.next,
+            string_copy(is_unclear ? "leave out --python: native frames show which ranks wait."
+                        : use == USE_OWN ? "--svg draws every call that takes time."
+                                         : "the host keeps the GPU busy, or else it waits for "
+                                           "another node; a GPU profiler shows the rest."));
     }
     return slowness;
 }

@@ -9,6 +9,7 @@ struct sampled_job {
     timeline_refs workers; /* its ranks, or else the processes that do its work */
     timeline_refs helpers;
     bool has_ranks;
+    bool has_only_python; /* frames, in which a wait can look like work */
 };
 
 struct slowness {

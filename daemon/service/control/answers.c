@@ -106,7 +106,7 @@ static void answer_profile(const struct control_needs *needs, struct connection 
         connection_refuse(connection, "the rate or the duration is out of range");
         return;
     }
-    if (!profiles_have_room(needs->profiles, peer->uid)) {
+    if (!profiles_have_room(needs->profiles, peer->uid, asked->rate)) {
         connection_refuse(connection, "too many profiles are being taken: try again in a moment");
         return;
     }
@@ -120,7 +120,7 @@ static void answer_profile(const struct control_needs *needs, struct connection 
     if (send(connection_fd(connection), "\n", 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1 &&
         sampler_start(&sampler, watched->pid, &input, waits_describer_fd(needs->probes->waits),
                       connection_fd(connection)) == 0)
-        profiles_add(needs->profiles, sampler, peer->uid, asked->duration_us);
+        profiles_add(needs->profiles, sampler, peer->uid, asked->rate, asked->duration_us);
     connection_release(connection);
 }
 

@@ -1,6 +1,8 @@
 #include "service/control/profiles.h"
 
 #define MAX_SAMPLERS 128
+/* Samples a second, of all together. They take about one of the two cores that the unit allows. */
+#define MAX_TOTAL_RATE 5000
 #define TIME_TO_ANSWER MINUTE
 
 void profiles_tick(profile_list *profiles, uint64_t now)
@@ -20,16 +22,19 @@ void profiles_clear(profile_list *profiles)
     VEC_FREE(profiles);
 }
 
-bool profiles_have_room(const profile_list *profiles, uint32_t uid)
+bool profiles_have_room(const profile_list *profiles, uint32_t uid, uint32_t rate)
 {
     size_t own = 0;
-    VEC_FOREACH(profile, profiles)
+    VEC_FOREACH(profile, profiles) {
         own += profile->uid == uid;
-    return own < MAX_PROFILED && profiles->count < MAX_SAMPLERS;
+        rate += profile->rate;
+    }
+    return own < MAX_PROFILED && profiles->count < MAX_SAMPLERS && rate <= MAX_TOTAL_RATE;
 }
 
-void profiles_add(profile_list *profiles, struct sampler sampler, uint32_t uid, uint64_t duration)
+void profiles_add(profile_list *profiles, struct sampler sampler, uint32_t uid, uint32_t rate,
+                  uint64_t duration)
 {
-    VEC_PUSH(profiles,
-             (struct client_profile){sampler, uid, clock_monotonic() + duration + TIME_TO_ANSWER});
+    VEC_PUSH(profiles, (struct client_profile){sampler, uid, rate,
+                                               clock_monotonic() + duration + TIME_TO_ANSWER});
 }

@@ -6,7 +6,7 @@
 
 struct client_profile {
     struct sampler sampler;
-    uint32_t uid;
+    uint32_t uid, rate;
     uint64_t deadline;
 };
 
@@ -16,7 +16,8 @@ typedef VEC(struct client_profile) profile_list;
 void profiles_tick(profile_list *profiles, uint64_t now);
 void profiles_clear(profile_list *profiles);
 
-bool profiles_have_room(const profile_list *profiles, uint32_t uid);
+bool profiles_have_room(const profile_list *profiles, uint32_t uid, uint32_t rate);
 
 /* Takes a sampler that has been started. */
-void profiles_add(profile_list *profiles, struct sampler sampler, uint32_t uid, uint64_t duration);
+void profiles_add(profile_list *profiles, struct sampler sampler, uint32_t uid, uint32_t rate,
+                  uint64_t duration);

@@ -113,17 +113,28 @@ static const struct watched_thread *working_thread(const struct watched_process 
     return table_find_thread(watched, watched->looks.program_tid) ?: table_main_thread(watched);
 }
 
+/* The main thread may only wait for the one that does the work. */
+static bool is_active(const struct watched_process *watched, uint64_t length, uint64_t now)
+{
+    const struct watched_thread *working = working_thread(watched);
+    if (!working || watched->is_paused)
+        return false;
+    VEC_FOREACH(thread, &watched->threads)
+        if ((thread == working || !working->is_timed) && thread->ran_at + length >= now)
+            return true;
+    return false;
+}
+
 /* After a rest, progress is a better reason than a mere wake. */
 static bool is_due(const struct sampled_process *process, const struct watched_process *watched,
                    uint64_t length, uint64_t now)
 {
-    const struct watched_thread *thread = working_thread(watched);
-    if (!thread || watched->is_paused || thread->ran_at + length < now ||
+    if (!is_active(watched, length, now) ||
         now < watched->sample.start_ns / 1000 + AGE_WORTH_A_SAMPLER)
         return false;
     return !process ||
            now >= process->stopped_at +
-                      process->rest / (thread->progressed_at > process->stopped_at ? 4 : 1);
+                      process->rest / (working_thread(watched)->progressed_at > process->stopped_at ? 4 : 1);
 }
 
 static void keep_sampling(struct sampled *sampled, const struct watched_process *watched,
@@ -155,13 +166,17 @@ static void keep_sampling(struct sampled *sampled, const struct watched_process 
     }
 }
 
-/* A job's work is done by its ranks, or else by those that use a GPU, or else by its first process.
- * Any other member is sampled once it has grown much, since it may be the next that is killed. */
+/* A job's work is done by its ranks, or else by those that use a GPU, or else by the first process
+ * that does not just wait. Any other member is sampled once it has grown much, since it may be the
+ * next that is killed. */
 static void choose(struct sampled *sampled, const struct job *job, uint64_t now)
 {
     const struct table *table = sampled->parts->table;
     bool has_ranks = false, has_gpu = false, has_stake = sampled->parts->watches_one_command;
+    const struct watched_process *first = NULL;
     VEC_FOREACH(member, &job->members) {
+        if (!first && is_active(*member, sampled->slice_length, now))
+            first = *member;
         has_ranks |= process_is_rank(table, *member);
         has_gpu |= process_has_own_gpu(table, *member);
         has_stake |= process_stake(*member) != NULL;
@@ -171,7 +186,7 @@ static void choose(struct sampled *sampled, const struct job *job, uint64_t now)
         const bool is_worker = has_ranks ? process_is_rank(table, watched)
                                : has_gpu
                                    ? process_has_own_gpu(table, watched)
-                                   : member == job->members.items && !watched->looks.is_server;
+                                   : watched == first && !job->members.items[0]->looks.is_server;
         if ((has_ranks || has_stake) && watched->is_job && !watched->is_ignored &&
             !watched->has_crashed &&
             (is_worker ||
@@ -255,6 +270,7 @@ void sampled_complete_row(const struct sampled *sampled, const struct watched_pr
     AUTO(slice_clear) struct slice latest = timeline_latest(&process->history.timeline, 1);
     slice_merge(&latest, &process->history.open);
     if (process->feed) {
+        row->state = MAX(row->state, latest.loops.count ? ROW_WORKING : ROW_IDLE);
         row->input_permille = (uint32_t)(slice_share(&latest, USE_INPUT) * 1000);
         row->ranks_permille = (uint32_t)(slice_share(&latest, USE_RANKS) * 1000);
     }

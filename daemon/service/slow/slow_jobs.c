@@ -130,6 +130,9 @@ static void note_if_new(const struct slow_jobs *jobs, struct judging *judging,
                              ? hash_number(place, slowness->subject->pid)
                              : place;
     judged->slow_at = judging->now;
+    /* The slices behind a fresh note can reach back to before the trouble, and understate it. */
+    if (judging->now < judged->noted_at + MOST_SLICES * judging->length)
+        judged->noted_loss = MAX(judged->noted_loss, slowness->lost);
     if (judged->noted.count &&
         (judging->now < judged->noted_at + FEWEST_SLICES * judging->length ||
          judged->noted.count == MAX_REMEMBERED ||

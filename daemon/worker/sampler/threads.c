@@ -70,8 +70,6 @@ int sampled_threads_open(struct sampled_threads *threads, struct live_capture *c
     *threads =
         (struct sampled_threads){capture, .status_fd = open_of_thread(capture, first, "stat")};
     VEC_FOREACH(each, &snapshot->threads) {
-        if (limit == 1 && each != first)
-            continue;
         struct sampled_thread *thread =
             VEC_PUSH(&threads->list,
                      (struct sampled_thread){each, -1, open_of_thread(capture, each, "schedstat")});
@@ -89,6 +87,12 @@ int sampled_threads_open(struct sampled_threads *threads, struct live_capture *c
             running_open(&thread->running, thread->snapshot);
     }
     return threads->status_fd < 0 ? -ESRCH : 0;
+}
+
+void sampled_threads_keep_first(struct sampled_threads *threads)
+{
+    while (threads->list.count > 1)
+        close_thread(&threads->list.items[--threads->list.count]);
 }
 
 void sampled_threads_clear(struct sampled_threads *threads)
@@ -109,8 +113,9 @@ bool sampled_threads_read_memory(const struct sampled_threads *threads, struct m
     if (!read_line(threads->status_fd, text) || !proc_stat_parse(text, STAT_STACK + 1, &line) ||
         line.fields[STAT_STACK] != threads->capture->snapshot->process.stack_start)
         return false;
-    *use = (struct memory_use){line.fields[STAT_RESIDENT_PAGES] * getpagesize(),
-                               line.fields[STAT_MINOR_FAULTS]};
+    *use =
+        (struct memory_use){line.fields[STAT_RESIDENT_PAGES] * getpagesize(),
+                            line.fields[STAT_MINOR_FAULTS], line.state == 'T' || line.state == 't'};
     return true;
 }
 
@@ -153,8 +158,9 @@ bool sampled_thread_copy_stack(struct sampled_threads *threads, struct sampled_t
          * thread's going to sleep for this worker to get the CPU back. */
         const uint64_t deadline = clock_monotonic() + TIME_TO_RUN;
         char line[LINE_SIZE];
-        return running_read(&thread->running, deadline, memory) && clock_monotonic() < deadline + TIME_TO_RUN &&
-               read_line(thread->call_fd, line) && line[0] == 'r';
+        return running_read(&thread->running, deadline, memory) &&
+               clock_monotonic() < deadline + TIME_TO_RUN && read_line(thread->call_fd, line) &&
+               line[0] == 'r';
     }
     const struct thread_detail before = thread->snapshot->detail;
     live_copy_stack(threads->capture, &before);

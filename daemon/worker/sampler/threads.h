@@ -26,11 +26,13 @@ struct sampled_threads {
 /* While the worker still has its privileges. Takes at most `limit` threads. */
 int sampled_threads_open(struct sampled_threads *threads, struct live_capture *capture,
                          uint32_t first_tid, size_t limit, bool wants_native);
+void sampled_threads_keep_first(struct sampled_threads *threads);
 void sampled_threads_clear(struct sampled_threads *threads);
 
 struct memory_use {
     uint64_t resident_bytes;
     uint64_t faults; /* of the first thread */
+    bool is_stopped;
 };
 
 /* False once the process has ended or called exec. */

@@ -3,6 +3,7 @@ import signal
 import socket
 import tempfile
 import threading
+import time
 from pathlib import Path
 
 from harness import bed
@@ -76,6 +77,19 @@ class Daemon:
         self._journal.ignored_pids.add(canary.pid)
         wait_until(lambda: self._journal.has_alarm_for(canary.pid), "the canary's alarm")
         canary.signal(signal.SIGKILL)
+
+    def wait_for_samplers(self, count):
+        """Until so many have run for long enough to know their job's pace."""
+        def age_of(child):
+            try:
+                fields = Path(f"/proc/{child}/stat").read_text().rpartition(")")[2].split()
+            except OSError:
+                return 0
+            return time.clock_gettime(time.CLOCK_BOOTTIME) - int(fields[19]) / 100
+
+        children = Path(f"/proc/{self.job.pid}/task/{self.job.pid}/children")
+        wait_until(lambda: sum(age_of(child) > 5 for child in children.read_text().split())
+                   >= count, "the samplers to learn the jobs' pace")
 
     def stop(self):
         """Stops the daemon as systemd does, and checks that it lived until then."""

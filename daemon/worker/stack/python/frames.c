@@ -210,7 +210,8 @@ struct python_frames python_frames_sample(struct python *python, uint64_t thread
         AUTO(python_frames_clear)
         struct python_frames later = read_once(python, heap, thread_pointer);
         const size_t lasting = later.cut ? 0 : count_lasting(&frames, &later);
-        if (lasting < frames.list.count && clock_monotonic() > began_at + LONGEST_READING_US && attempt + 1 < SAMPLE_ATTEMPTS)
+        if (lasting < frames.list.count && clock_monotonic() > began_at + LONGEST_READING_US &&
+            attempt + 1 < SAMPLE_ATTEMPTS)
             continue;
         while (frames.list.count > lasting + 1) {
             schema_clear(&frame_schema, &frames.list.items->frame);

@@ -14,6 +14,10 @@ enum slot_kind slot_kind_of(struct heap heap, uint64_t object)
         return SLOT_NUMBER;
     if (string_matches(type, "range_iterator|list_iterator|tuple_iterator|enumerate"))
         return SLOT_ITERATOR;
+    if (string_equals(type, "zip"))
+        return SLOT_ZIP;
+    if (string_equals(type, "itertools.islice"))
+        return SLOT_ISLICE;
     if (string_matches(type, "_*DataLoaderIter"))
         return SLOT_LOADER;
     if (string_equals(type, "generator"))
@@ -26,8 +30,19 @@ enum slot_kind slot_kind_of(struct heap heap, uint64_t object)
 
 uint64_t slot_count(struct heap heap, uint64_t object, enum slot_kind kind)
 {
+    const uint64_t fields = object_fields(heap, object);
     if (kind == SLOT_ITERATOR)
-        return heap_word(heap, object_fields(heap, object));
+        return heap_word(heap, fields);
+    /* The second field of a zip is its iterators, and that of an islice its next index. */
+    const uint64_t second =
+        kind == SLOT_ZIP || kind == SLOT_ISLICE ? heap_word(heap, fields + sizeof(uint64_t)) : 0;
+    if (kind == SLOT_ISLICE)
+        return second;
+    if (kind == SLOT_ZIP) {
+        const uint64_t first = tuple_item(heap, second, 0);
+        const enum slot_kind inner = slot_kind_of(heap, first);
+        return inner >= SLOT_ITERATOR && inner != SLOT_ZIP ? slot_count(heap, first, inner) : 0;
+    }
     return heap_number(
         heap, kind == SLOT_LOADER ? instance_find_attribute(heap, object, "_num_yielded") : object);
 }

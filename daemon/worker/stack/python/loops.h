@@ -9,6 +9,8 @@ enum slot_kind {
     SLOT_BLOCK, /* of a `with`, or of a loop that keeps no count */
     SLOT_GENERATOR,
     SLOT_ITERATOR,
+    SLOT_ZIP,
+    SLOT_ISLICE,
     SLOT_LOADER,
     SLOT_NUMBER,
 };
