@@ -45,6 +45,13 @@ def test_native_frames_stand_below_python_ones__is_stopped(start_steps, profile)
     assert "nanosleep" not in profile(job.pid, "--folded", "--python")
 
 
+def test_a_jobs_id_wins_over_a_pid(jobs, start_steps, profile):
+    other = start_steps("spin")
+    job = jobs.start(bed.PYTHON, "steps.py", "plain", env={"SLURM_JOB_ID": str(other.pid)}).ready()
+
+    assert json.loads(profile("--job", other.pid, "--json"))["processes"][0]["pid"] == job.pid
+
+
 def test_a_thread_that_runs_is_sampled(start_steps, profile):
     process, = json.loads(profile(start_steps("spin").pid, "--json"))["processes"]
 

@@ -71,8 +71,7 @@ def test_metrics():
 
 def test_causes():
     documented = names_in_column((TOP / "docs/causes.md").read_text())
-    sources = code("daemon/diagnose/**/*.c", "daemon/diagnose/slow/slowness.h",
-                   "daemon/model/self_test.h")
+    sources = code("daemon/diagnose/**/*.[ch]", "daemon/model/self_test.h")
     rules = re.findall(r"^\[(.*)\]\nverdict = (?:never-idle|shutdown|suspicious)",
                        code("daemon/config/builtin.rules"), re.M)
 

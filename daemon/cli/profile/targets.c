@@ -36,6 +36,9 @@ static int find_members(const char *name, bool wants_job, struct job_members *me
     const unsigned long number = name[strspn(name, "0123456789")] ? 0 : strtoul(name, NULL, 10);
     const struct node_row *known =
         number <= UINT32_MAX ? node_find_row(&members->node, number) : NULL;
+    /* A job's id can also be some process's pid. */
+    VEC_FOREACH(row, &members->node.rows)
+        known = wants_job && is_of_job(row, NULL, name) ? NULL : known;
     VEC_FOREACH(row, &members->node.rows)
         if ((known && descends(&members->node, row, known->pid)) ||
             (wants_job && is_of_job(row, known, name)))

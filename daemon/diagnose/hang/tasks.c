@@ -190,7 +190,8 @@ void tell_task_doing(struct text *text, const struct job_task *task)
 struct finding finding_of_tasks(enum weight weight, const char *cause, const struct job_task *task,
                                 const struct job_task *other, char *why, const char *next)
 {
-    struct finding finding = finding_new(weight, cause, task->loop ?: other->loop, why, next);
+    struct finding finding =
+        finding_new(weight, cause, task->loop || !other ? task->loop : other->loop, why, next);
     AUTO_FREE char *place = task_place(task), *second = other ? task_place(other) : NULL;
     const bool has_second = second && !string_equals(place, second);
     finding.look = string_format("%s%s%s", place, has_second ? "; " : "", has_second ? second : "");

@@ -25,7 +25,7 @@ struct slice timeline_latest(const struct timeline *timeline, size_t count)
 {
     struct slice sum = {0};
     FOREACH_LATEST(slice, timeline, count)
-    slice_merge(&sum, slice);
+        slice_merge(&sum, slice);
     return sum;
 }
 
@@ -81,7 +81,7 @@ static double mean_wait(const struct timeline *rank, size_t count)
 {
     double sum = 0;
     FOREACH_LATEST(slice, rank, count)
-    sum += wait_of(slice);
+        sum += wait_of(slice);
     return sum / (double)count;
 }
 
@@ -90,23 +90,25 @@ static bool makes_steps(const struct timeline *rank, size_t count)
 {
     size_t moving = 0;
     FOREACH_LATEST(slice, rank, count)
-    moving += slice->places.count > 1 || slice->loops.count;
+        moving += slice->places.count > 1 || slice->loops.count;
     return is_most(moving, count);
 }
 
 struct lateness compare_ranks(const timeline_refs *ranks, size_t count)
 {
-    const struct timeline *late = NULL;
+    if (ranks->count < 2)
+        return (struct lateness){0};
+    const struct timeline *late = ranks->items[0];
     VEC_FOREACH(rank, ranks) {
         if ((*rank)->slices.count < count)
             return (struct lateness){0};
-        late = late && mean_wait(late, count) <= mean_wait(*rank, count) ? late : *rank;
+        late = mean_wait(late, count) <= mean_wait(*rank, count) ? late : *rank;
     }
     size_t waiting = 0;
     VEC_FOREACH(rank, ranks)
         waiting += makes_steps(*rank, count) &&
                    mean_wait(*rank, count) > mean_wait(late, count) + SMALLEST_LOSS / 2;
-    if (!waiting || !is_most(waiting, ranks->count - 1))
+    if (!is_most(waiting, ranks->count - 1))
         return (struct lateness){0};
     series losses = {0}, waits = {0};
     uint64_t samples = 0;
@@ -141,7 +143,7 @@ uint64_t compare_lines(const timeline_refs *ranks, size_t count)
     AUTO(slice_clear) struct slice all = {0};
     VEC_FOREACH(rank, ranks)
         FOREACH_LATEST(slice, *rank, count)
-    slice_merge(&all, slice);
+            slice_merge(&all, slice);
     const uint64_t total = time_spent_total(&all.places);
     double largest = SMALLEST_DIFFERENCE;
     uint64_t digest = 0;
@@ -180,7 +182,7 @@ static uint64_t find_steps(const struct timeline *timeline, size_t count)
     VEC_FOREACH(loop, &sum.loops) {
         size_t slices = 0;
         FOREACH_LATEST(slice, timeline, count)
-        slices += step_time_in(slice, loop->key) > 0;
+            slices += step_time_in(slice, loop->key) > 0;
         if (2 * slices > MIN(count, timeline->slices.count) &&
             loop->changes >= CHANGES_PER_RESTART * loop->restarts &&
             (!best || loop->depth < best->depth))
@@ -246,11 +248,11 @@ struct slowdown compare_with_past(const struct timeline *timeline, size_t count)
         return (struct slowdown){0};
     series past = list_past_steps(timeline, count, key), now = {0};
     FOREACH_LATEST(slice, timeline, count)
-    if (step_time_in(slice, key) > 0)
-        VEC_PUSH(&now, log(step_time_in(slice, key)));
+        if (step_time_in(slice, key) > 0)
+            VEC_PUSH(&now, log(step_time_in(slice, key)));
     const double latest = median_of(&now), usual = median_of(&past);
     struct slowdown slowdown = {(uint64_t)exp(latest)};
-    if (past.count >= SLICES_OF_A_USUAL_PACE) {
+    if (past.count >= SLICES_OF_A_USUAL_PACE && now.count > 1) {
         slowdown.usual_step_us = (uint64_t)exp(usual);
         slowdown.ratio = exp(latest - usual);
         /* All but one of the slices must have most of it. */

@@ -134,7 +134,8 @@ static bool is_due(const struct sampled_process *process, const struct watched_p
         return false;
     return !process ||
            now >= process->stopped_at +
-                      process->rest / (working_thread(watched)->progressed_at > process->stopped_at ? 4 : 1);
+                      process->rest /
+                          (working_thread(watched)->progressed_at > process->stopped_at ? 4 : 1);
 }
 
 static void keep_sampling(struct sampled *sampled, const struct watched_process *watched,
@@ -173,20 +174,20 @@ static void choose(struct sampled *sampled, const struct job *job, uint64_t now)
 {
     const struct table *table = sampled->parts->table;
     bool has_ranks = false, has_gpu = false, has_stake = sampled->parts->watches_one_command;
-    const struct watched_process *first = NULL;
+    uint32_t first = 0;
     VEC_FOREACH(member, &job->members) {
         if (!first && is_active(*member, sampled->slice_length, now))
-            first = *member;
+            first = (*member)->pid;
         has_ranks |= process_is_rank(table, *member);
         has_gpu |= process_has_own_gpu(table, *member);
         has_stake |= process_stake(*member) != NULL;
     }
     VEC_FOREACH(member, &job->members) {
         const struct watched_process *watched = *member;
-        const bool is_worker = has_ranks ? process_is_rank(table, watched)
-                               : has_gpu
-                                   ? process_has_own_gpu(table, watched)
-                                   : watched == first && !job->members.items[0]->looks.is_server;
+        const bool is_worker =
+            has_ranks ? process_is_rank(table, watched)
+            : has_gpu ? process_has_own_gpu(table, watched)
+                      : watched->pid == first && !job->members.items[0]->looks.is_server;
         if ((has_ranks || has_stake) && watched->is_job && !watched->is_ignored &&
             !watched->has_crashed &&
             (is_worker ||

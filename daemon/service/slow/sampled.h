@@ -27,14 +27,14 @@ void sampled_free(struct sampled *sampled);
 void sampled_tick(struct sampled *sampled, uint64_t now);
 
 /* Call as a process leaves the table. Its history is kept for the report of its end. */
-void sampled_mark_exit(struct sampled *sampled, const struct watched_process *process);
+void sampled_mark_exit(struct sampled *sampled, const struct watched_process *watched);
 
 /* NULL if there is none. */
 struct sampled_process *sampled_find(const struct sampled *sampled,
                                      const struct watched_process *process);
 
 /* Adds its line, its waits and its latest step. */
-void sampled_complete_row(const struct sampled *sampled, const struct watched_process *process,
+void sampled_complete_row(const struct sampled *sampled, const struct watched_process *watched,
                           struct node_row *row);
 
 /* Of the samplers that are running. */
