@@ -76,12 +76,14 @@ def measure_ranks():
     def watch(sampler_count, windows, *options):
         with stage.daemon(*options) as daemon:
             samplers = wait_for_samplers(daemon, sampler_count)
-            shares = [stage.cpu_share([daemon.pid], 2 * REPORT_INTERVAL) for _ in range(windows)]
+            # The windows lie between the daemon's start and its first looks, after a minute.
+            time.sleep(2 * REPORT_INTERVAL)
+            shares = [stage.cpu_share([daemon.pid], REPORT_INTERVAL) for _ in range(windows)]
             assert samplers <= set(stage.family(daemon.pid)), "a sampler ended early"
             return shares, stage.over_family(proportional_memory, daemon.pid)
 
-    shares, memory = watch(RANKS, 4)
-    shares_off, memory_off = watch(0, 2, "--no-sampling")
+    shares, memory = watch(RANKS, 6)
+    shares_off, memory_off = watch(0, 3, "--no-sampling")
     figures.row(f"Share of a core, sampling {RANKS} ranks with 8 loader workers each",
                 figures.show(shares, "%"), f"`--no-sampling` {figures.show(shares_off, '%')}",
                 "0.5%", figures.median(shares) <= 0.005)
