@@ -33,10 +33,11 @@ FEEDER_DIES = """
 import asyncio, signal, serving
 class Engine(serving.Engine):
     async def collect_outputs(self):
-        asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, self.answer_all)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, self.repair)
         await self.reader.readline()
         self.waiting.pop("unknown").set_result(None)
-    def answer_all(self):
+    def repair(self):
+        self.collector = asyncio.create_task(super().collect_outputs())
         self.waiting.popitem()[1].set_result(None)
 asyncio.run(Engine(bool).serve("one"))
 """

@@ -227,18 +227,21 @@ static double error_of_median(series *values)
 static bool does_the_same_work(const struct timeline *timeline, size_t count, uint64_t key,
                                struct slowdown slowdown)
 {
-    AUTO(slice_clear) struct slice usual = {0}, now = timeline_latest(timeline, count / 2);
+    AUTO(slice_clear) struct slice now = timeline_latest(timeline, count / 2);
+    size_t faster = 0, alike = 0;
     for (const struct slice *slice = timeline->slices.items;
          slice < first_of_latest(timeline, count); slice++) {
         const double time = step_time_in(slice, key);
-        if (time > 0 && time <= (double)slowdown.usual_step_us + 2)
-            slice_merge(&usual, slice);
+        if (time <= 0 || (uint64_t)time > slowdown.usual_step_us + 1)
+            continue;
+        uint64_t kept = 0;
+        VEC_FOREACH(place, &slice->places)
+            kept += *place->path && samples_at(&now, place->path) ? place->samples : 0;
+        faster++;
+        alike += (double)kept * slowdown.ratio >=
+                 SMALLEST_OVERLAP * (double)time_spent_total(&slice->places);
     }
-    uint64_t kept = 0;
-    VEC_FOREACH(place, &usual.places)
-        kept += *place->path && samples_at(&now, place->path) ? place->samples : 0;
-    return (double)kept * slowdown.ratio >=
-           SMALLEST_OVERLAP * (double)time_spent_total(&usual.places);
+    return 2 * alike > faster;
 }
 
 struct slowdown compare_with_past(const struct timeline *timeline, size_t count)

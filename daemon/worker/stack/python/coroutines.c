@@ -127,7 +127,7 @@ struct python_frames awaits_frames(struct heap heap, const struct awaits *awaits
     return frames;
 }
 
-bool awaits_nothing(struct heap heap, const struct awaits *awaits)
+bool awaits_nothing(struct heap heap, const struct awaits *awaits, bool may_keep_it)
 {
     if (!awaits->list.count || !object_is(heap, awaits->end, "*FutureIter"))
         return false;
@@ -138,7 +138,9 @@ bool awaits_nothing(struct heap heap, const struct awaits *awaits)
     const uint64_t object = is_event ? self : field_of_type(heap, awaits->end, "*.Future");
     uint64_t own = is_event ? 0 : 2; /* the task and the iterator refer to a future */
     VEC_FOREACH(call, &awaits->list)
-        for (size_t i = 0; i < call->slots.locals; i++)
+        for (size_t i = 0; (may_keep_it || (is_event && call + 1 == VEC_END(&awaits->list))) &&
+                           i < call->slots.locals;
+             i++)
             own += slot_value(heap, call->slots, i) == object;
     return object && object_references(heap, object) <= own;
 }

@@ -38,8 +38,9 @@ suspended_list awaits_managers(struct heap heap, const struct awaits *awaits);
 /* The frames of both, innermost first. */
 struct python_frames awaits_frames(struct heap heap, const struct awaits *awaits);
 
-/* Whether nothing else refers to the event or the future at the end. */
-bool awaits_nothing(struct heap heap, const struct awaits *awaits);
+/* Whether nothing else refers to the event or the future at the end. With `may_keep_it`, the calls'
+ * own variables may. */
+bool awaits_nothing(struct heap heap, const struct awaits *awaits, bool may_keep_it);
 
 /* The task that a thread runs its loop for, or 0. */
 uint64_t frames_main_task(struct heap heap, const struct python_frames *frames);

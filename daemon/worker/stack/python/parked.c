@@ -59,5 +59,6 @@ bool frames_await_nothing(struct heap heap, const struct python_frames *frames)
 {
     AUTO(awaits_clear) struct awaits awaits = {0};
     awaits_follow(heap, field_of_type(heap, frames_main_task(heap, frames), "coroutine"), &awaits);
-    return awaits_nothing(heap, &awaits);
+    /* One that is kept in a variable was meant to be set by someone. */
+    return awaits_nothing(heap, &awaits, false);
 }

@@ -113,8 +113,8 @@ static void describe(struct views *views, struct view *view)
     if (!wait->place || !view->task->future)
         return;
     evidence->state = wait->joins ? wait->joins_future ? TASK_AWAITS_OUTSIDE : TASK_JOINS
-                      : awaits_nothing(heap, &awaits) ? TASK_IS_PARKED
-                                                      : find_object(views, &awaits, view);
+                      : awaits_nothing(heap, &awaits, true) ? TASK_IS_PARKED
+                                                            : find_object(views, &awaits, view);
     FOREACH_WITH_KEY(holder, &views->reading->waits.holders, wait->lock) {
         id_list_add(&evidence->releasers, views->reading->waits.each[holder->task].group);
         view->object = 0;

@@ -82,7 +82,8 @@ TEST(a_small_or_a_passing_slowdown_is_none)
 TEST(longer_steps_of_other_work_are_no_slowdown)
 {
     AUTO(job_clear) struct job job = {0};
-    run(job.ranks, 12, (struct step){20});
+    run(job.ranks, 6, (struct step){20});
+    run(job.ranks, 1, (struct step){10, 25});
     for (int i = 0; i < 2 * MOST_SLICES; i++) {
         run(job.ranks, 1, (struct step){.upload = 100});
         assert_false(is_slow(&job, 1));
